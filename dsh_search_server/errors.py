@@ -1,0 +1,28 @@
+"""The one exception that reaches a caller of the engine."""
+
+from enum import StrEnum
+
+
+class Code(StrEnum):
+    INVALID_QUERY = "INVALID_QUERY"
+    INVALID_FILTER = "INVALID_FILTER"
+    INVALID_LIMIT = "INVALID_LIMIT"
+    INVALID_CURSOR = "INVALID_CURSOR"
+    INVALID_CONFIG = "INVALID_CONFIG"
+    INVALID_PARAMS = "INVALID_PARAMS"
+    ABORTED = "ABORTED"
+    STALE_CURSOR = "STALE_CURSOR"
+    SESSION_NOT_FOUND = "SESSION_NOT_FOUND"
+    EVENT_NOT_FOUND = "EVENT_NOT_FOUND"
+    CORRUPT_SESSION = "CORRUPT_SESSION"
+    SOURCE_CONFLICT = "SOURCE_CONFLICT"
+    PERSISTENCE_FAILED = "PERSISTENCE_FAILED"
+    INDEX_FAILED = "INDEX_FAILED"
+
+
+class SearchError(Exception):
+    """The message tells a person what is wrong and what to do. It never holds conversation text."""
+
+    def __init__(self, code: Code, message: str) -> None:
+        super().__init__(message)
+        self.code = code

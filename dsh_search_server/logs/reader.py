@@ -1,0 +1,176 @@
+"""Streams one log's events, from its start or from where an earlier reading stopped."""
+
+import os
+import zlib
+from collections.abc import Iterator
+from typing import BinaryIO, NamedTuple, Self
+
+import zstandard
+
+from dsh_search_server.logs.frames import LogError, Span, plain_spans, zstd_spans
+from dsh_search_server.logs.layout import Source, fingerprint, log_path
+from dsh_search_server.logs.records import (
+    NEWEST_FORMAT,
+    Event,
+    Header,
+    decode_event,
+    decode_header,
+    decode_version,
+)
+
+_SEAL_BYTES = 128 << 10
+
+
+class Bookmark(NamedTuple):
+    """Where a reading stopped, and enough to tell later whether the log has only grown since."""
+
+    name: bytes
+    inode: int
+    size: int
+    offset: int
+    seal: int
+    next_seq: int
+
+
+class Location(NamedTuple):
+    """Where one event can be read again cheaply: a frame or plain line, and a line within it."""
+
+    offset: int
+    length: int
+    line: int
+
+
+def _open_without_waiting(path: str, flags: int) -> int:
+    # A FIFO put in the log's place since it was observed must not hang us.
+    return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
+
+
+def _open(folder: bytes, name: bytes, buffering: int) -> BinaryIO:
+    return open(log_path(folder, name), "rb", buffering, opener=_open_without_waiting)
+
+
+def read_again(folder: bytes, name: bytes, location: Location, decompressor: zstandard.ZstdDecompressor) -> Event:
+    """Raise LogError if the log no longer has an event there."""
+    try:
+        with _open(folder, name, 0) as file:
+            file.seek(location.offset)
+            data = file.read(location.length)
+        if name.endswith(b".zstd"):
+            data = decompressor.stream_reader(data).read(512 << 10)
+        return decode_event(data.split(b"\n", location.line + 1)[location.line])
+    except (OSError, IndexError, zstandard.ZstdError):
+        raise LogError("the log has changed") from None
+
+
+class LogReader:
+    """Reads the log as it was when opened. Raises LogError for damage and OSError for the rest."""
+
+    def __init__(self, source: Source) -> None:
+        if source.error:
+            raise LogError(source.error)
+        _check_version(source.version)
+        self._name = source.name
+        self._file = _open(source.folder, source.name, 1 << 16)
+        self._status = os.fstat(self._file.fileno())
+        self.fingerprint = fingerprint(source.version, self._status)
+        self.header: Header | None = None
+        self.offset = self._next_seq = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
+
+    def resume(self, bookmark: Bookmark) -> bool:
+        """Skip what was read before, unless the log has been replaced or rewritten since."""
+        size = self._status.st_size
+        intact = (
+            (bookmark.name, bookmark.inode) == (self._name, self._status.st_ino)
+            and size >= bookmark.offset
+            # A change that left the size alone is an edit, perhaps in a part that the seal does not cover.
+            and (size != bookmark.size or bookmark.offset <= 2 * _SEAL_BYTES)
+            and self._seal(bookmark.offset) == bookmark.seal
+        )
+        if intact:
+            self.offset, self._next_seq = bookmark.offset, bookmark.next_seq
+        return intact
+
+    def bookmark(self, finished: bool) -> Bookmark:
+        size = self._status.st_size if finished else -1
+        seal = self._seal(self.offset)
+        return Bookmark(self._name, self._status.st_ino, size, self.offset, seal, self._next_seq)
+
+    def _seal(self, offset: int) -> int:
+        """Checksum both ends of what was read; checking all of it would make each append cost more."""
+        self._file.seek(0)
+        head = self._file.read(min(offset, _SEAL_BYTES))
+        tail_start = max(len(head), offset - _SEAL_BYTES)
+        self._file.seek(tail_start)
+        return zlib.crc32(self._file.read(offset - tail_start), zlib.crc32(head))
+
+    def spans(self) -> Iterator[tuple[Span, list[tuple[int, Event]]]]:
+        """Yield each span with its events and their line numbers. A torn tail just ends the reading."""
+        compressed, size = self._name.endswith(b".zstd"), self._status.st_size
+        spans = (
+            zstd_spans(self._file, self.offset, size, zstandard.ZstdDecompressor())
+            if compressed
+            else plain_spans(self._file, self.offset, size)
+        )
+        resumed = self.offset > 0
+        for span in spans:
+            events = []
+            for number, line in enumerate(span.lines):
+                if not line or line.isspace():
+                    continue
+                if not resumed and self.header is None:
+                    self.header = _read_header(line)
+                    continue
+                try:
+                    events.append((number, self._next_event(line)))
+                except LogError:
+                    # dsh's rule for a plain log: a bad row is a torn tail unless a turn ends after it.
+                    if compressed or _ends_a_turn(line) or any(_ends_a_turn(s.lines[0]) for s in spans):
+                        raise
+                    return
+            if span.closes:
+                self.offset = span.end
+            if resumed or self.header:
+                yield span, events
+        if not resumed and self.header is None:
+            raise LogError("the log has no complete header line" if size else "the log is empty")
+
+    def _next_event(self, line: bytes) -> Event:
+        try:
+            event = decode_event(line)
+        except LogError as error:
+            raise LogError(f"the line for seq {self._next_seq} {error}") from None
+        if event.seq0 != self._next_seq:
+            raise LogError(f"seq {event.seq0} stands where seq {self._next_seq} should")
+        self._next_seq = event.seq + 1
+        return event
+
+
+def _check_version(version: int) -> None:
+    if version > NEWEST_FORMAT:
+        raise LogError(
+            f"format {version} is newer than this release reads ({NEWEST_FORMAT}); upgrade dsh-search-server"
+        )
+
+
+def _read_header(line: bytes) -> Header:
+    try:
+        version = decode_version(line)
+        if version <= NEWEST_FORMAT:
+            header = decode_header(line)
+    except LogError as error:
+        raise LogError(f"the header {error}") from None
+    _check_version(version)
+    return header
+
+
+def _ends_a_turn(line: bytes) -> bool:
+    try:
+        return b"turn/end" in line and decode_event(line).type == "turn/end"
+    except LogError:
+        return False
