@@ -1,0 +1,185 @@
+"""Takes the text out of one event. Fields of an unexpected shape give no text and no error."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+from dsh_search_server.documents.kinds import Kind
+from dsh_search_server.logs.records import Event, scrub
+from dsh_search_server.text.cleaning import strip_escapes
+
+
+class Content(NamedTuple):
+    kind: Kind
+    text: str
+    reasoning: str = ""
+
+
+def field(value: Any, *path: str) -> Any:
+    for key in path:
+        value = value.get(key) if type(value) is dict else None
+    return value
+
+
+def string(value: Any, *path: str) -> str:
+    value = field(value, *path)
+    return value if type(value) is str else ""
+
+
+def items(value: Any, *path: str) -> list[Any]:
+    value = field(value, *path)
+    return value if type(value) is list else []
+
+
+def _lines(texts: Iterable[str]) -> str:
+    return strip_escapes("\n".join(filter(None, texts)))
+
+
+def _block_texts(blocks: Any, wanted: str = "text") -> Iterator[str]:
+    if type(blocks) is str and wanted == "text":
+        yield blocks
+    for block in items(blocks):
+        kind = field(block, "type")
+        if kind == wanted:
+            yield string(block, "text")
+        elif wanted == "text" and kind == "tool-result":
+            yield from (string(inner, "text") or _block_name(inner) for inner in items(block, "content"))
+        elif wanted == "text":
+            yield _block_name(block)
+
+
+def _block_name(block: Any) -> str:
+    return string(block, "attachment", "name") or string(block, "toolName")
+
+
+def _blocks(data: Any) -> Any:
+    # Early logs have the blocks directly in `content`.
+    return field(data, "message", "content") or field(data, "content")
+
+
+def _message(kind: Kind) -> Callable[[Any], Content]:
+    return lambda data: Content(kind, _lines(_block_texts(_blocks(data))))
+
+
+def user_message(data: Any) -> Content:
+    source = field(data, "source") or field(data, "message", "source")
+    author, texts = string(source, "kind"), list(_block_texts(_blocks(data)))
+    if author == "compact-checkpoint" or (author == "plugin" and field(source, "plugin") == "compact"):
+        return Content("summary", _lines(texts[1:-1] or texts))  # The outer blocks are fixed wrapping.
+    return Content("prompt" if author in ("user", "user-question-reply", "") else "context", _lines(texts))
+
+
+def _assistant_message(data: Any) -> Content:
+    blocks = _blocks(data)
+    return Content("answer", _lines(_block_texts(blocks)), _lines(_block_texts(blocks, "reasoning")))
+
+
+def _tool_call(data: Any) -> Content:
+    arguments = field(data, "arguments")
+    if type(arguments) is str:
+        try:  # noqa: SIM105
+            arguments = json.loads(arguments, strict=False, parse_int=str, parse_float=str)
+        except (ValueError, RecursionError):
+            pass  # A model can write broken JSON, and that is worth finding as it stands.
+    return Content("tool-call", scrub(_lines([string(data, "name"), *_values(arguments)])))
+
+
+def _values(value: Any) -> Iterator[str]:
+    """Yield the values in order. Keys are the tool's schema, and would match every call."""
+    stack = [value]
+    while stack:
+        value = stack.pop()
+        if type(value) is dict:
+            stack += reversed(value.values())
+        elif type(value) is list:
+            stack += reversed(value)
+        elif type(value) in (str, int, float):
+            yield str(value)
+
+
+def _failure(failure: Any) -> list[str]:
+    return [string(failure), string(failure, "message"), string(failure, "name"), string(failure, "code")]
+
+
+def _tool_result(data: Any) -> Content:
+    return Content("tool-result", _lines([*_block_texts(_blocks(data)), *_failure(field(data, "error"))]))
+
+
+def _turn_end(data: Any) -> Content:
+    reason = field(data, "reason")
+    how = string(reason, "kind")
+    if how in ("completed", "forked"):
+        return Content("error", "")
+    detail = [*_failure(field(reason, "error") or field(reason, "failure")), string(reason, "message")]
+    return Content("error", _lines(detail if how == "error" and any(detail) else [how, *detail]))
+
+
+def _title(data: Any) -> Content:
+    is_repeat = field(data, "source", "kind") == "fallback"
+    return Content("title", "" if is_repeat else _lines([string(data, "title")]))
+
+
+def _command(data: Any) -> Content:
+    name = string(data, "name").lstrip("/")
+    return Content("prompt", _lines([" ".join([f"/{name}" * bool(name), *_values(field(data, "args"))]).strip()]))
+
+
+def _fields(kind: Kind, *paths: str, each: str = "") -> Callable[[Any], Content]:
+    """Read strings at dotted paths, from the data or from each item of one of its lists."""
+    keys = [path.split(".") for path in paths]
+    return lambda data: Content(
+        kind, _lines(string(item, *path) for item in (items(data, each) if each else [data]) for path in keys)
+    )
+
+
+def _error(key: str) -> Callable[[Any], Content]:
+    return lambda data: Content("error", _lines(_failure(field(data, key))))
+
+
+INBOX = "agent/inbox/spliced"
+_EXTRACTORS: dict[str, Callable[[Any], Content]] = {
+    "user/message": user_message,
+    "steering/message": user_message,
+    "assistant/message": _assistant_message,
+    "developer/message": _message("context"),
+    "tool/call": _tool_call,
+    "tool/code-dispatch-start": _tool_call,
+    "tool/ptc-dispatch-start": _tool_call,
+    "tool/result": _tool_result,
+    "tool/code-dispatch": _tool_result,
+    "tool/ptc-dispatch": _tool_result,
+    "session/title": _title,
+    "todo/write": _fields("todo", "content", each="todos"),
+    "team/task": _fields("todo", "task.subject", "task.description"),
+    "turn/end": _turn_end,
+    "llm/retry": _error("failure"),
+    "compaction/end": _error("error"),
+    "compact/end": _error("error"),
+    "command/run": _command,
+    "goal/change": _fields("prompt", "goal.objective"),
+    "schedule/change": _fields("prompt", "schedule.prompt"),
+    "feedback/record": _fields("prompt", "text"),
+    "feedback/message-put": _fields("prompt", "item.note"),
+    "command/done": _fields("context", "text"),
+    "subagent/descriptor": _fields("context", "label"),
+    "subagent/catalog": _fields("context", "label"),
+    "job/registered": _fields("context", "detail"),
+    "job/settled": _fields("context", "detail"),
+    "approval/asked": _fields("context", "reason"),
+    "hook/result": _fields("context", "stderrSummary"),
+    "team/message/queued": _message("context"),
+    "deliverables/presented": _fields("context", "path", "description", each="files"),
+}
+# Every type that can give a document. The index stores a type as its place here.
+DOCUMENT_TYPES = (*_EXTRACTORS, INBOX)
+
+
+def extract(event: Event) -> Content | None:
+    """Return the event's text, if it has any by itself. An inbox event's depends on what follows it."""
+    extractor = _EXTRACTORS.get(event.type)
+    content = extractor(event.data) if extractor else None
+    return content if content and has_text(content) else None
+
+
+def has_text(content: Content) -> bool:
+    return any(part and not part.isspace() for part in (content.text, content.reasoning))

@@ -1,0 +1,189 @@
+"""Folds a session's events, in order, into changes to its documents. Logs and live sessions share it."""
+
+import re
+import zlib
+from typing import Any, NamedTuple
+
+import msgspec
+
+from dsh_search_server.documents.extraction import (
+    DOCUMENT_TYPES,
+    INBOX,
+    Content,
+    extract,
+    field,
+    has_text,
+    items,
+    string,
+    user_message,
+)
+from dsh_search_server.documents.kinds import Origin
+from dsh_search_server.documents.surface import SURFACE_TYPES, Shadow, replace, replaced_ends
+from dsh_search_server.logs.frames import LogError
+from dsh_search_server.logs.reader import Location
+from dsh_search_server.logs.records import Event, Header
+from dsh_search_server.text.cleaning import one_line
+
+ORDINAL_BITS = 21
+_END_SEED = "session/end-seed"
+# Events of all other types change nothing but the time of the last activity.
+MEANINGFUL_TYPES = frozenset({*DOCUMENT_TYPES, *SURFACE_TYPES, _END_SEED})
+_SEARCH_TOOLS = frozenset({"session_search", "session_event_search", "session_event_read"})
+_SEARCH_COMMAND = re.compile(r"dsh-search(?<![\w.-].{10})[ \t]+[^\s&|;]")
+
+
+class Document(NamedTuple):
+    ordinal: int  # Counts a session's documents in seq order.
+    seq: int
+    time: int
+    type: str
+    content: Content
+    on_surface: bool = False
+    tool: str | None = None
+    is_echo: bool = False  # It repeats other text: a search of the history, or a pruned copy.
+    location: Location | None = None
+
+
+class Changes:
+    """What some events did to a session, to be applied in the order of these fields."""
+
+    def __init__(self) -> None:
+        self.withdrawn: list[int] = []
+        self.added: dict[int, Document] = {}
+        self.shadows: list[Shadow] = []
+        self.copies: list[tuple[int, int]] = []  # A pruned result's ordinal, and its original's seq.
+        self.characters = 0
+
+
+class _Waiting(NamedTuple):
+    """An inbox event, and those of its messages that have not been used yet."""
+
+    ordinal: int
+    seq: int
+    time: int
+    messages: list[tuple[str, Content]]
+
+    def document(self) -> Document:
+        contents = [content for _, content in self.messages]
+        is_prompt = any(content.kind == "prompt" for content in contents)
+        content = Content("prompt" if is_prompt else "context", "\n".join(c.text for c in contents))
+        return Document(self.ordinal, self.seq, self.time, INBOX, content)
+
+
+class Transcript(msgspec.Struct, array_like=True):
+    """All that must be remembered to go on with a session. It does not grow with the session's length."""
+
+    header: Header
+    title: str | None = None
+    last_seq: int = -1
+    last_time: int | None = None
+    latest_document: int = 0
+    next_ordinal: int = 0
+    inherited: int = 0  # Documents with a lower ordinal are a copy of the parent's.
+    documents: int = 0
+    digest: int = 0  # A sum over the documents, so equal documents give an equal digest by any route.
+    open_calls: dict[str, tuple[str, bool]] = {}
+    places: dict[int, int] = {}
+    inbox: dict[int, _Waiting] = {}
+    inbox_ordinals: dict[str, int] = {}
+
+    @property
+    def origin(self) -> Origin:
+        if self.header.origin == "subagent":
+            return "subagent"
+        return "fork" if self.header.parent_session else "user"
+
+    def add(self, event: Event, changes: Changes, location: Location | None = None) -> None:
+        self.last_seq, self.last_time = event.seq, int(event.time or 0)
+        if event.type not in MEANINGFUL_TYPES:
+            return
+        data = event.data
+        if event.type == INBOX:
+            self._enqueue(event.seq, self.last_time, data, changes)
+        elif event.type == _END_SEED:
+            if self.header.is_seeded and field(data, "inherited") is True:
+                self.inherited = self.next_ordinal
+        else:
+            self._record(event, self.last_time, changes, location)
+        if event.seq < (self.header.seed_length or 0):
+            self.inherited = self.next_ordinal
+
+    def _record(self, event: Event, time: int, changes: Changes, location: Location | None) -> None:
+        data, content = event.data, extract(event)
+        on_surface = event.surface_op is not None and event.type in SURFACE_TYPES
+        ends = replaced_ends(event.seq, event.surface_op) if on_surface else None
+        if ends:
+            changes.shadows.append(replace(self.places, event.seq, *ends))
+        tool, is_echo = None, False
+        if event.type.startswith("tool/"):
+            tool, is_echo = self._tool(event.type, data, content)
+            if ends and content:
+                changes.copies.append((self.next_ordinal, ends[0]))
+                is_echo = True
+        elif event.type == "session/title":
+            self.title = one_line(string(data, "title")) or self.title
+        elif self.inbox and event.type in ("user/message", "steering/message"):
+            self._dequeue(string(data, "id") or string(data, "message", "id"), changes)
+        if content:
+            ordinal = self._take_ordinal()
+            self._put(
+                Document(ordinal, event.seq, time, event.type, content, on_surface, tool, is_echo, location),
+                changes,
+            )
+
+    def _tool(self, event_type: str, data: Any, content: Content | None) -> tuple[str | None, bool]:
+        """Name the tool behind a call or result, and tell whether it searched the history."""
+        if event_type == "tool/result":
+            call_id = string(data, "message", "source", "callId") or string(data, "callId")
+            name, searches = self.open_calls.pop(call_id, ("", False))
+            return name or None, searches
+        name = string(data, "name")
+        # A sub-call's result repeats the arguments of the call.
+        command = content.text if content and content.kind == "tool-call" else string(data, "arguments", "command")
+        searches = name in _SEARCH_TOOLS or (name in ("bash", "pwsh") and bool(_SEARCH_COMMAND.search(command)))
+        if event_type == "tool/call":
+            self.open_calls[string(data, "callId")] = name, searches
+        return name or None, searches
+
+    def _enqueue(self, seq: int, time: int, data: Any, changes: Changes) -> None:
+        inserted = ((string(message, "id"), user_message(message)) for message in items(data, "inserted"))
+        messages = [(message_id, content) for message_id, content in inserted if has_text(content)]
+        for message_id, _ in messages:
+            self._dequeue(message_id, changes)  # An entry that is edited or moved is logged again.
+        if messages:
+            waiting = _Waiting(self._take_ordinal(), seq, time, messages)
+            self.inbox[waiting.ordinal] = waiting
+            self.inbox_ordinals |= {message_id: waiting.ordinal for message_id, _ in messages if message_id}
+            self._put(waiting.document(), changes)
+
+    def _dequeue(self, message_id: str, changes: Changes) -> None:
+        """Withdraw an inbox entry that has become a message."""
+        ordinal = self.inbox_ordinals.pop(message_id, None)
+        if ordinal is None:
+            return
+        waiting = self.inbox.pop(ordinal)
+        self.documents -= 1
+        self.digest -= _checksum(waiting.document())
+        if changes.added.pop(ordinal, None) is None:
+            changes.withdrawn.append(ordinal)
+        if rest := [message for message in waiting.messages if message[0] != message_id]:
+            self.inbox[ordinal] = waiting._replace(messages=rest)
+            self._put(self.inbox[ordinal].document(), changes)
+
+    def _take_ordinal(self) -> int:
+        if self.next_ordinal >> ORDINAL_BITS:
+            raise LogError(f"the session has more documents than the limit of {1 << ORDINAL_BITS:,}")
+        self.next_ordinal += 1
+        return self.next_ordinal - 1
+
+    def _put(self, document: Document, changes: Changes) -> None:
+        changes.added[document.ordinal] = document
+        changes.characters += len(document.content.text) + len(document.content.reasoning)
+        self.documents += 1
+        self.digest += _checksum(document)
+        self.latest_document = max(self.latest_document, document.time)
+
+
+def _checksum(document: Document) -> int:
+    kind, text, reasoning = document.content
+    return zlib.crc32(f"{document.seq} {document.time} {kind} {document.tool} {text}\0{reasoning}".encode())

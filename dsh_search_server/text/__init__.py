@@ -1,0 +1,1 @@
+"""One normalization for documents, queries and highlights."""

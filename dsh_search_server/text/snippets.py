@@ -1,0 +1,106 @@
+"""Chooses the stretch of a text that shows a match best, and what to highlight in it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from dsh_search_server.text.matching import Folded, Pattern, Span
+
+_LEAD = 50
+_ENOUGH_PLACES = 48
+_MOST_HIGHLIGHTS = 2000
+
+
+class Highlighter(NamedTuple):
+    patterns: Sequence[Pattern] = ()
+    # The query's words side by side: where that occurs, it is what earned the rank.
+    adjacent: Pattern | None = None
+
+
+class Excerpt:
+    """The best place for a query in one text, for a window of `width` code points."""
+
+    def __init__(self, text: str, highlighter: Highlighter, width: int) -> None:
+        self._text, self._patterns, self._width = text, highlighter.patterns, width
+        self._folded = Folded(text)
+        self._adjacent = next(highlighter.adjacent.find(self._folded), None) if highlighter.adjacent else None
+        self.is_adjacent = self._adjacent is not None
+        self.strength, self._place = (float("inf"), self._adjacent) if self._adjacent else self._densest()
+
+    def _densest(self) -> tuple[float, Span]:
+        """Find the window that holds the greatest weight of different terms."""
+        places = self._places()
+        best, best_span = 0.0, (0, 0)
+        inside: Counter[int] = Counter()
+        first = 0
+        for last, ((_, end), term) in enumerate(places):
+            inside[term] += 1
+            while first < last and (inside[places[first][1]] > 1 or end - places[first][0][0] > self._width):
+                inside[places[first][1]] -= 1
+                first += 1
+            weight = sum(self._patterns[term].weight for term, count in inside.items() if count)
+            if weight > best + 1e-9:
+                best, best_span = weight, (places[first][0][0], end)
+        return best, best_span
+
+    def _places(self) -> list[tuple[Span, int]]:
+        """List where the terms are. In a long text, frequent terms are sought only near rarer ones."""
+        folded, width = self._folded, self._width
+        places: set[tuple[Span, int]] = set()
+        frequencies = [pattern.frequency(folded) for pattern in self._patterns]
+        for term in sorted(range(len(frequencies)), key=frequencies.__getitem__):
+            find = self._patterns[term].find
+            anchors = sorted(places)[:_ENOUGH_PLACES] if frequencies[term] > _ENOUGH_PLACES else []
+            found = list(islice(find(folded), _ENOUGH_PLACES))
+            searched = found[-1][1] if len(found) == _ENOUGH_PLACES else len(folded.text)
+            for (start, end), _ in anchors:
+                found += find(folded, max(searched, start - width), end + width)
+                searched = max(searched, end + width - _LEAD)
+            places.update((span, term) for span in found)
+        return sorted(places)
+
+    def cut(self) -> tuple[str, list[Span]]:
+        """Return the window, and the highlights as offsets into it."""
+        start, end = self._window()
+        folded = self._folded
+        low, high = folded.from_original(start), folded.from_original(end)
+        found = [s for p in self._patterns for s in islice(p.find(folded, low, high), _MOST_HIGHLIGHTS)]
+        if self._adjacent and not found:  # A phrase longer than the window.
+            found.append(self._adjacent)
+        highlights: list[Span] = []
+        for first, last in sorted(map(folded.to_original, found)):
+            first, last = max(first, start) - start, min(last, end) - start
+            if highlights and first < highlights[-1][1]:
+                first, last = highlights[-1][0], max(last, highlights.pop()[1])
+            if first < last:
+                highlights.append((first, last))
+        return self._text[start:end], highlights
+
+    def _window(self) -> Span:
+        text, width = self._text, self._width
+        if len(text) <= width:
+            return 0, len(text)
+        first, last = self._folded.to_original(self._place) if self.strength else (0, 0)
+        # Lists show only the start of a line, so the match comes early.
+        start = max(0, min(first, max(first - max(_LEAD, width // 8), last - width)))
+        if start and text[start - 1] != " ":
+            space = text.find(" ", start, first)
+            start = space + 1 if space >= 0 else _grapheme_start(text, start)
+        end = start + width
+        if end >= len(text):
+            return start, len(text)
+        space = text.rfind(" ", max(last, end - _LEAD), end + 1)
+        return start, space if space >= 0 else max(_grapheme_start(text, end), start + 1)
+
+
+def _grapheme_start(text: str, position: int) -> int:
+    if text[position - 1 : position + 1].isascii():
+        return position
+    from apsw.unicode import grapheme_next_break  # Late, since most searches never need its tables.
+
+    # Flags pair up from the start of their run, so begin at a space if one is near.
+    start = max(text.rfind(" ", 0, position), position - 2 * _LEAD, 0)
+    while (following := grapheme_next_break(text, start)) <= position:
+        start = following
+    return start
