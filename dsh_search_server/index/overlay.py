@@ -1,0 +1,213 @@
+"""Sessions that one connection holds in memory tables, in front of the index file."""
+
+import hashlib
+import heapq
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+import apsw
+
+from dsh_search_server.documents.surface import SURFACE_TYPES, replaced_ends
+from dsh_search_server.documents.transcript import MEANINGFUL_TYPES, Changes, Transcript
+from dsh_search_server.errors import Code, SearchError
+from dsh_search_server.index.batches import BATCH_CHARACTERS, Batch, summarize, to_rows
+from dsh_search_server.index.plan import Task, make_plan
+from dsh_search_server.index.reconciler import Reconciler
+from dsh_search_server.index.schema import SCHEMA
+from dsh_search_server.index.store import Store
+from dsh_search_server.logs.frames import LogError
+from dsh_search_server.logs.layout import Source
+from dsh_search_server.logs.reader import Bookmark, LogReader
+from dsh_search_server.logs.records import Event, Header, decode_event, decode_header, encode
+
+# How much of the logs that another process keeps us from indexing is read into memory instead.
+_STAND_IN_BYTES = 8 << 20
+
+
+class _Pushed(NamedTuple):
+    event: Event
+    digest: bytes
+
+
+class _LiveSession:
+    def __init__(self, session_id: str, header: Header | None) -> None:
+        self.id, self.given_header, self.opened_at = session_id, header, time.time() * 1000
+        self.pushed: dict[int, _Pushed] = {}
+        self.number: int | None = None
+        self.transcript: Transcript | None = None
+        # The log that fills the gaps, as last seen, and how far it has been read.
+        self.source: Source | None = None
+        self.bookmark: Bookmark | None = None
+
+
+class Overlay:
+    """Live sessions, and stand-ins for logs that cannot be written to the file just now."""
+
+    def __init__(self, db: apsw.Connection) -> None:
+        self._store = Store(db, in_memory=True)
+        self._live: dict[str, _LiveSession] = {}
+        self._has_tables = False
+        self._backlog: Mapping[bytes, Task] = {}
+        self._stood_in: dict[bytes, Task] = {}
+        self.standing_in: frozenset[bytes] = frozenset()
+
+    @property
+    def is_in_use(self) -> bool:
+        return self._has_tables
+
+    def __contains__(self, session_id: str) -> bool:
+        return session_id in self._live
+
+    def following_logs(self) -> list[str]:
+        return [session.id for session in self._live.values() if not session.given_header]
+
+    def open(self, session_id: str, header: Any, events: Sequence[Any], source: Source | None) -> None:
+        session = _LiveSession(session_id, None if header is None else _header(session_id, header))
+        session.pushed = _new_events(session, events)
+        session.source = None if session.given_header else source
+        self.close(session_id)
+        self._rebuild(session)
+        self._live[session_id] = session
+
+    def append(self, session_id: str, events: Sequence[Any]) -> None:
+        session = self._live.get(session_id)
+        if not session:
+            raise SearchError(Code.SESSION_NOT_FOUND, f"Session {session_id!r} is not open; open it first.")
+        was_empty, new = not session.pushed, _new_events(session, events)
+        session.pushed |= new
+        dates_the_session = was_empty and not session.given_header and not session.bookmark
+        if new and (dates_the_session or not self._extend(session, [new[seq].event for seq in sorted(new)])):
+            self._rebuild(session)
+
+    def close(self, session_id: str) -> None:
+        session = self._live.pop(session_id, None)
+        if session and session.number:
+            with self._store.transaction():
+                self._store.remove(session.number)
+
+    def follow(self, session_id: str, source: Source | None) -> None:
+        """Fill a live session's gaps from the log that counts now."""
+        session = self._live[session_id]
+        before, session.source = session.source, source
+        if source == before:
+            return
+        with suppress(LogError, OSError):
+            if source and before and source.folder == before.folder and session.bookmark:
+                with LogReader(source) as reader:
+                    if reader.resume(session.bookmark) and self._extend(session, _unpushed(session, reader)):
+                        session.bookmark = reader.bookmark(finished=True)
+                        return
+        self._rebuild(session)
+
+    def stand_in(self, backlog: Mapping[bytes, Task], wanted: Iterable[bytes]) -> None:
+        """Mirror the wanted folders of the backlog, and as many of its newest others as are cheap."""
+        kept = self.standing_in.union(wanted).intersection(backlog)
+        if backlog is self._backlog and kept == self.standing_in:
+            return
+        self._backlog, folders, room = backlog, set(kept), _STAND_IN_BYTES
+        for task in backlog.values():
+            size = task.source.size if task.source else 0
+            if size <= room:
+                folders.add(task.folder)
+                room -= size
+        if not folders and not self.standing_in:
+            return
+        self._make_tables()
+        store, roots = self._store, {task.root for task in backlog.values()}
+        with store.transaction():
+            for task in self._stood_in.values():
+                if task.folder not in folders:
+                    for known in store.known(task.root.path, [task.folder]).values():
+                        store.remove(known.number)
+        plan = make_plan(store, roots, folders)
+        Reconciler(store, lambda: None).carry_out(plan, lambda: plan, lambda _: None, use_workers=False)
+        self._stood_in, self.standing_in = {f: backlog[f] for f in folders}, frozenset(folders)
+
+    def _make_tables(self) -> None:
+        if not self._has_tables:
+            self._store.db.execute(SCHEMA)
+            self._has_tables = True
+
+    def _rebuild(self, session: _LiveSession) -> None:
+        """Fold all events again, as is needed when some arrive out of order."""
+        self._make_tables()
+        pushed = [session.pushed[seq].event for seq in sorted(session.pushed)]
+        session.bookmark = None
+        if session.source:
+            with suppress(LogError, OSError), LogReader(session.source) as reader:
+                logged = _unpushed(session, reader)
+                events = heapq.merge(logged, pushed, key=lambda event: event.seq)
+                first = list(islice(events, 1))  # Reading begins, and with it comes the header.
+                assert reader.header
+                self._restart(session, reader.header, chain(first, events))
+                session.bookmark = reader.bookmark(finished=True)
+                return
+        created = pushed[0].time or 0 if pushed else session.opened_at
+        self._restart(session, session.given_header or Header(session.id, created), pushed)
+
+    def _restart(self, session: _LiveSession, header: Header, events: Iterable[Event]) -> None:
+        session.transcript = Transcript(header)
+        self._save(session, Changes(), restarts=True)
+        self._extend(session, events)
+
+    def _extend(self, session: _LiveSession, events: Iterable[Event]) -> bool:
+        """Fold further events. Return False at one that belongs before those already folded."""
+        transcript, changes = session.transcript, Changes()
+        assert transcript
+        for event in events:
+            if event.seq > transcript.last_seq:
+                with suppress(LogError):  # With gaps, a replacement may not make sense until they fill.
+                    transcript.add(event, changes)
+            elif event.type in MEANINGFUL_TYPES:
+                return False
+            if changes.characters > BATCH_CHARACTERS:
+                self._save(session, changes)
+                changes = Changes()
+        self._save(session, changes)
+        return True
+
+    def _save(self, session: _LiveSession, changes: Changes, restarts: bool = False) -> None:
+        assert session.transcript
+        batch = Batch(summarize(session.transcript, Source(b""), ""), to_rows(changes), restarts)
+        with self._store.transaction():
+            session.number = self._store.write(session.number, batch)
+
+
+def _unpushed(session: _LiveSession, reader: LogReader) -> Iterable[Event]:
+    return (event for _, events in reader.spans() for _, event in events if event.seq not in session.pushed)
+
+
+def _header(session_id: str, record: Any) -> Header:
+    try:
+        header = decode_header(encode(record))
+    except LogError as error:
+        raise SearchError(Code.INVALID_PARAMS, f"`header` {error}; send dsh's own header.") from None
+    if header.id != session_id:
+        raise SearchError(Code.INVALID_PARAMS, "`header.id` differs from `sessionId`.")
+    return header
+
+
+def _new_events(session: _LiveSession, records: Sequence[Any]) -> dict[int, _Pushed]:
+    """Check every event before any is used, so that a rejected request changes nothing."""
+    new: dict[int, _Pushed] = {}
+    for position, record in enumerate(records):
+        try:
+            line = encode(record)
+            event = decode_event(line)
+            if event.type in SURFACE_TYPES:
+                replaced_ends(event.seq, event.surface_op)
+        except LogError as error:
+            raise SearchError(Code.INVALID_PARAMS, f"`events[{position}]` {error}.") from None
+        digest = hashlib.blake2b(line, digest_size=12).digest()
+        earlier = session.pushed.get(event.seq) or new.get(event.seq)
+        if not earlier:
+            if event.type not in MEANINGFUL_TYPES:
+                event.data = None
+            new[event.seq] = _Pushed(event, digest)
+        elif earlier.digest != digest:
+            advice = "open the session again to replace its events"
+            raise SearchError(Code.SOURCE_CONFLICT, f"A different event was sent for seq {event.seq}; {advice}.")
+    return new

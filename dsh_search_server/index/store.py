@@ -1,0 +1,202 @@
+"""Writes batches into a connection's main database, be that the file or memory."""
+
+import os
+from array import array
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import apsw
+
+from dsh_search_server.documents.surface import Shadow
+from dsh_search_server.index.batches import Batch, Rows
+from dsh_search_server.index.file import BUSY_TIMEOUT_MS
+from dsh_search_server.index.schema import CURRENT, SHADOWED, SHELVES, SessionRow, document_ids
+
+_SUMMARY = SessionRow._fields[: SessionRow._fields.index("number")]
+_SAVE_SUMMARY = f"""
+    UPDATE main.sessions SET generation = (SELECT generation + 1 FROM main.state), shadowed = shadowed + ?,
+    ({", ".join(_SUMMARY)}) = ({", ".join("?" * len(_SUMMARY))}) WHERE number = ?
+"""
+_SHELVE = [
+    f"INSERT INTO main.{s.table} (rowid, {', '.join(s.columns)}) VALUES (?{', ?' * len(s.columns)})" for s in SHELVES
+]
+
+
+class Known(NamedTuple):
+    number: int
+    fingerprint: str
+    error: str | None
+
+
+def integers(values: Iterable[int]) -> Any:
+    """Bind a list for `IN carray(?)`. apsw refuses an empty one, and NULL reads as no rows."""
+    packed = array("q", values)
+    return apsw.carray(packed) if packed else None
+
+
+def first_at_or_after(db: apsw.Connection, schema: str, session: int, seq: int) -> int:
+    """Return the id before which the session's documents have lower seqs. Ids rise with seqs, so bisect."""
+    low, last = document_ids(session, session)
+    high = last + 1
+    probe = f"SELECT id, seq FROM {schema}.documents WHERE id >= ? AND id < ? ORDER BY id LIMIT 1"
+    while low < high:
+        middle = (low + high) // 2
+        found = db.execute(probe, (middle, high)).get
+        if found and found[1] < seq:
+            low = found[0] + 1
+        else:
+            high = middle
+    return low
+
+
+class Store:
+    """Sessions in memory get negative numbers, so that they never meet those of the file."""
+
+    def __init__(self, db: apsw.Connection, in_memory: bool = False) -> None:
+        self.db = db
+        self._in_memory = in_memory
+        self._touched = self._purged = self._removals = 0
+        self.characters = 0  # Written in the open transaction.
+
+    def known(self, root: bytes, folders: Iterable[bytes] | None = None) -> dict[bytes, Known]:
+        select = "SELECT folder, number, fingerprint, error FROM main.sessions WHERE root = ?"
+        rows = (
+            self.db.execute(select, (root,))
+            if folders is None
+            else self.db.executemany(f"{select} AND folder = ?", [(root, folder) for folder in folders])
+        )
+        return {row[0]: Known(row[1], row[2], row[3]) for row in rows}
+
+    def checkpoint(self, number: int) -> bytes | None:
+        found: bytes | None = self._get("SELECT checkpoint FROM main.checkpoints WHERE number = ?", number)
+        return found
+
+    def latest_folders(self, root: bytes, count: int) -> set[bytes]:
+        select = "SELECT folder FROM main.sessions WHERE root = ? ORDER BY updated DESC LIMIT ?"
+        return {folder for (folder,) in self.db.execute(select, (root, count))}
+
+    def folders_under(self, project: bytes) -> set[bytes]:
+        start = os.path.join(project, b"")
+        select = "SELECT folder FROM main.sessions WHERE folder > ? AND folder < ?"
+        return {folder for (folder,) in self.db.execute(select, (start, start + b"\xff\xff"))}
+
+    def count(self) -> int:
+        return int(self._get("SELECT count(*) FROM main.sessions"))
+
+    def generation(self) -> int:
+        return int(self._get("SELECT generation FROM main.state"))
+
+    def begin(self) -> None:
+        if not self.db.in_transaction:
+            # IMMEDIATE would also lock the file that a reader has attached to its memory.
+            self.db.execute("BEGIN" if self._in_memory else "BEGIN IMMEDIATE")
+            self._touched = self._purged = self._removals = self.characters = 0
+
+    def commit(self) -> None:
+        if self.db.in_transaction:
+            self.db.execute(
+                """UPDATE main.state SET generation = generation + 1, removals = removals + ?1,
+                untidy = untidy | ?2, unpurged = unpurged | ?3, purging = purging OR ?1""",
+                (self._removals, self._touched, self._purged),
+            )
+            self.db.execute("COMMIT")
+
+    def roll_back(self) -> None:
+        if self.db.in_transaction:
+            self.db.execute("ROLLBACK")
+
+    def empty_wal(self) -> bool:
+        """Fold the write-ahead log into the file. False means that a reader still needs it."""
+        self.db.set_busy_timeout(100)
+        try:
+            self.db.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
+        except apsw.BusyError:
+            return False
+        finally:
+            self.db.set_busy_timeout(BUSY_TIMEOUT_MS)
+        return True
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self.begin()
+        try:
+            yield
+            self.commit()
+        finally:
+            self.roll_back()
+
+    def write(self, number: int | None, batch: Batch, root: bytes = b"", folder: bytes = b"") -> int:
+        """Apply a batch to a session, new if `number` is None. A restart gives it a new number."""
+        if number is not None and batch.restarts:
+            self.remove(number)
+        if number is None or batch.restarts:
+            number = int(self._get("SELECT last_number FROM main.state")) + (-1 if self._in_memory else 1)
+            self.db.execute("UPDATE main.state SET last_number = ? WHERE rowid = 1", (number,))
+            insert = "INSERT INTO main.sessions (number, root, folder, shadowed) VALUES (?, ?, ?, 0)"
+            self.db.execute(insert, (number, root, folder))
+        shadowed = self._write_rows(number, batch.rows)
+        self.db.execute(_SAVE_SUMMARY, (shadowed, *batch.summary[: len(_SUMMARY)], number))
+        self.db.execute("INSERT OR REPLACE INTO main.checkpoints VALUES (?, ?)", (number, batch.checkpoint))
+        return number
+
+    def remove(self, number: int) -> None:
+        self._purged |= self._delete(*document_ids(number, number))
+        self._removals += 1
+        self.db.execute("DELETE FROM main.sessions WHERE number = ?", (number,))
+        self.db.execute("DELETE FROM main.checkpoints WHERE number = ?", (number,))
+
+    def _write_rows(self, number: int, rows: Rows) -> int:
+        """Return how many documents this shadowed."""
+        base, _ = document_ids(number, number)
+
+        def insert(sql: str, values: Iterable[tuple[Any, ...]]) -> None:
+            self.db.executemany(sql, [(base + row[0], *row[1:]) for row in values])
+
+        for ordinal in rows.withdrawn:
+            self._delete(base + ordinal, base + ordinal)
+        insert("INSERT INTO main.documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows.documents)
+        insert("INSERT INTO main.texts VALUES (?, ?)", rows.texts)
+        for shelf, streams in rows.shelves.items():
+            insert(_SHELVE[shelf], streams)
+            self._touched |= 1 << shelf
+        self.characters += rows.characters
+        for ordinal, seq in rows.copies:
+            tool = "SELECT tool FROM main.documents WHERE id >= ? AND id < ? AND seq = ? LIMIT 1"
+            self.db.execute(
+                f"UPDATE main.documents SET tool = ({tool}) WHERE id = ?",
+                (*self._between(number, seq, seq), seq, base + ordinal),
+            )
+        return sum(self._shadow(number, shadow) for shadow in rows.shadows)
+
+    def _shadow(self, number: int, shadow: Shadow) -> int:
+        changed = 0
+        for first, last in [(shadow.first, shadow.last), *((seq, seq) for seq in shadow.also)]:
+            self.db.execute(
+                f"""UPDATE main.documents SET surface = {SHADOWED}
+                WHERE id >= ? AND id < ? AND surface = {CURRENT} AND seq NOT IN carray(?)""",
+                (*self._between(number, first, last), integers(shadow.spared)),
+            )
+            changed += self.db.changes()
+        return changed
+
+    def _between(self, number: int, first_seq: int, last_seq: int) -> tuple[int, int]:
+        return (
+            first_at_or_after(self.db, "main", number, first_seq),
+            first_at_or_after(self.db, "main", number, last_seq + 1),
+        )
+
+    def _delete(self, first: int, last: int) -> int:
+        """Return a bit for each shelf that lost a document."""
+        by_shelf: dict[int, list[tuple[int]]] = {}
+        select = "SELECT id, shelf FROM main.documents WHERE id BETWEEN ? AND ?"
+        for document, shelf in self.db.execute(select, (first, last)):
+            by_shelf.setdefault(shelf, []).append((document,))
+        for shelf, documents in by_shelf.items():
+            self.db.executemany(f"DELETE FROM main.{SHELVES[shelf].table} WHERE rowid = ?", documents)
+        for table in ("documents", "texts"):
+            self.db.execute(f"DELETE FROM main.{table} WHERE id BETWEEN ? AND ?", (first, last))
+        return sum(1 << shelf for shelf in by_shelf)
+
+    def _get(self, sql: str, *values: int) -> Any:
+        return self.db.execute(sql, values).get

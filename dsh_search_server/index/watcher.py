@@ -1,0 +1,116 @@
+"""Says which folders may have changed. These are only hints: the fingerprints in the index decide."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from dsh_search_server.index.child import Child, ChildEnded
+from dsh_search_server.index.store import Store
+from dsh_search_server.logs.layout import children
+from dsh_search_server.logs.roots import MISSING, Root, RootIdentity
+
+# This many of the latest sessions are polled. A history no larger needs no file watches.
+_POLLED_SESSIONS = 128
+# None stands for every folder.
+Hint = set[bytes] | None
+
+
+class _Intervals(NamedTuple):
+    glance: float  # Seconds between looks at the folders most likely to change.
+    sweep: float  # Seconds between looks at all of them.
+
+
+_POLLING = _Intervals(0.5, 25)
+_WATCHING = _Intervals(4, 300)
+
+
+class Lookout:
+    """Polls, and on a large history also watches. Polling goes on slowly then, as watches can miss things."""
+
+    def __init__(self, on_hint: Callable[[Hint], None]) -> None:
+        self.due = time.monotonic() + _POLLING.glance
+        self._on_hint = on_hint
+        self._last_sweep = time.monotonic()
+        self._watched: dict[Root, RootIdentity] = {}
+        self._child: Child[Hint] | None = None
+        self._intervals = _POLLING
+
+    def look(self, store: Store | None, roots: Collection[Root]) -> Hint:
+        """Name the folders whose routine check is due."""
+        now = time.monotonic()
+        self.due = now + self._intervals.glance
+        if store and now - self._last_sweep < self._intervals.sweep:
+            return {folder for root in roots for folder in _likely_to_change(store, root)}
+        self._last_sweep = now
+        return None
+
+    def back_off(self) -> None:
+        self.due = time.monotonic() + 5
+
+    def watch(self, roots: Mapping[Root, RootIdentity], sessions: int) -> None:
+        """Watch in a child process, since setting watches holds the GIL for seconds on a large history."""
+        is_needed = sessions > _POLLED_SESSIONS or self._watched
+        wanted = {root: identity for root, identity in roots.items() if is_needed and identity != MISSING}
+        if wanted != self._watched:
+            self.close()
+            self._watched = wanted
+            with suppress(ChildEnded):
+                if wanted:
+                    self._child = Child(_hints, list(wanted))
+                    threading.Thread(target=self._relay, args=(self._child,), daemon=True).start()
+
+    def close(self) -> None:
+        if self._child:
+            self._child.close()
+
+    def _relay(self, child: Child[Hint]) -> None:
+        with suppress(ChildEnded):  # The system has run out of watches, or they are no longer wanted.
+            while True:
+                self._on_hint(child.receive())
+                self._intervals = _WATCHING
+        self._intervals, self.due = _POLLING, 0
+        child.close()
+        self._on_hint(set())
+
+
+def _likely_to_change(store: Store, root: Root) -> set[bytes]:
+    """Name the latest sessions, and those that have just come to a project or left it."""
+    folders = store.latest_folders(root.path, _POLLED_SESSIONS)
+    with suppress(OSError):
+        for project in children(root.path):
+            with suppress(OSError):
+                if time.time() - os.stat(project).st_ctime < _POLLING.sweep:
+                    folders |= set(children(project)) ^ store.folders_under(project)
+    return folders
+
+
+def _hints(roots: list[Root]) -> Iterator[Hint]:
+    import watchfiles
+
+    watched = watchfiles.watch(
+        *(os.fsdecode(root.path) for root in roots),
+        watch_filter=None,
+        debounce=250,
+        step=80,
+        rust_timeout=100,
+        yield_on_timeout=True,
+        force_polling=False,
+        ignore_permission_denied=True,
+    )
+    next(watched)
+    yield None  # For whatever changed while the watches were being set.
+    for changes in watched:
+        if changes:
+            yield _session_folders(roots, [os.fsencode(path) for _, path in changes])
+
+
+def _session_folders(roots: list[Root], paths: list[bytes]) -> Hint:
+    folders = set()
+    for path in paths:
+        if any(root.path in (path, os.path.dirname(path)) for root in roots):
+            return None  # A whole project has come or gone.
+        folders |= {folder for folder in (path, os.path.dirname(path)) for root in roots if root.owns(folder)}
+    return folders
