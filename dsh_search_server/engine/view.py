@@ -1,0 +1,183 @@
+"""Brings one connection's view up to date for a query, and tries again when the ground moves under it."""
+
+from collections.abc import Callable, Collection, Iterable
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+import apsw
+
+from dsh_search_server.engine.freshness import Freshness, source_of
+from dsh_search_server.engine.jobs import JobRunner, Steps
+from dsh_search_server.errors import Code, SearchError
+from dsh_search_server.index.file import Damage, IndexFile, is_damage
+from dsh_search_server.index.keeper import Keeper
+from dsh_search_server.index.overlay import Overlay
+from dsh_search_server.index.schema import SessionRow
+from dsh_search_server.logs.layout import Source, display, folders_named, log_path, observe
+from dsh_search_server.logs.roots import Root, RootIdentity
+from dsh_search_server.model import ListParams, OpenParams, SearchParams
+from dsh_search_server.search.catalog import Catalog
+from dsh_search_server.search.database import Database
+from dsh_search_server.search.documents import Outdated
+from dsh_search_server.search.searcher import Searcher
+
+T = TypeVar("T")
+
+
+class _Unlisted(Exception):
+    """Folders that may hold a session of which the index knows nothing yet."""
+
+    def __init__(self, folders: Collection[bytes]) -> None:
+        self.folders = set(folders)
+
+
+class View:
+    def __init__(self, db: Database, file: IndexFile, keeper: Keeper, runner: JobRunner) -> None:
+        self._db, self._file, self._keeper, self._runner = db, file, keeper, runner
+        self._freshness = Freshness()
+        self.catalog, self.overlay = Catalog(), Overlay(db.connection)
+        self.searcher = Searcher(db, self.catalog, lambda rows: self._freshness.check(rows))
+
+    def across_sessions(self, params: SearchParams | ListParams, query: Callable[[bool], T]) -> Steps[T]:
+        availability = params.session_filter.availability
+        needs_logs = availability is None or "persisted" in availability
+
+        def run(complete: bool) -> T:
+            if needs_logs:
+                _require(self._keeper.roots)
+            return query(complete)
+
+        return self._answer(params.wait, needs_logs, run)
+
+    def in_session(self, session_id: str, wait: bool, query: Callable[[SessionRow, bool], T]) -> Steps[T]:
+        def run(complete: bool) -> T:
+            return query(row := self._current_row(session_id), complete or bool(row.fingerprint))
+
+        try:
+            return (yield from self._answer(wait, session_id not in self.overlay, run))
+        except SearchError as error:
+            # Only a finished pass can tell that there is no such session.
+            if wait or error.code != Code.SESSION_NOT_FOUND or self._keeper.covers(self._listable()):
+                raise
+        return (yield from self._answer(True, True, run))
+
+    def open(self, params: OpenParams) -> None:
+        self.overlay.open(params.session_id, params.header, params.events, self._log_of(params.session_id))
+
+    def catch_up_catalog(self) -> bool:
+        """Return False if the index turns out to be damaged, and is now being rebuilt."""
+        try:
+            self._prepare(Freshness())
+            with self._db.snapshot():
+                self._sync_catalog()
+        except (apsw.Error, Damage) as error:
+            self._rebuild(error)
+            return False
+        return True
+
+    def _answer(self, wait: bool, needs_index: bool, query: Callable[[bool], T]) -> Steps[T]:
+        keeper, freshness = self._keeper, Freshness()
+        passes = rebuilds = 0
+        while True:
+            is_covered = keeper.covers(self._listable())
+            if not is_covered and passes < 3:
+                failure, catching_up = keeper.failure, keeper.catch_up()
+                if wait:
+                    passes += 1
+                    yield catching_up
+                    failure = _failure(catching_up)
+                if failure and needs_index:
+                    raise failure
+                if wait and not failure:
+                    continue
+            try:
+                self._prepare(freshness)
+                is_whole = keeper.backlog.keys() <= self.overlay.standing_in
+                if wait and not is_whole and not passes:  # Waiting helps, unless the holder is suspended.
+                    passes += 1
+                    yield keeper.catch_up()
+                    continue
+                with self._db.snapshot():
+                    self._sync_catalog()
+                    with self._runner.interruptible():
+                        return query(is_covered and is_whole and not freshness.left_out)
+            except Outdated as outdated:
+                folders, distrusted = freshness.next_step(outdated)
+            except _Unlisted as unlisted:
+                folders, distrusted = unlisted.folders, set()
+                freshness.refreshed |= folders
+            except (apsw.Error, Damage, UnicodeDecodeError) as error:
+                if (rebuilds := rebuilds + 1) > 2:
+                    raise self._file.failure(error) from None
+                self._rebuild(error)
+                continue
+            if folders:
+                yield (refreshed := keeper.refresh(folders, distrusted, is_patient=wait or is_covered))
+                if (failure := _failure(refreshed)) and needs_index:
+                    raise failure
+
+    def _rebuild(self, error: Exception) -> None:
+        identity = self._db.identity or self._keeper.identity
+        self._db.attach(self._file.path, None)
+        if identity == self._file.identity():
+            if not is_damage(error):
+                raise self._file.failure(error) from None
+            self._keeper.condemn(identity, error)
+
+    def _prepare(self, freshness: Freshness) -> None:
+        """Do all writing to memory, which has to come before the snapshot."""
+        self._freshness = freshness
+        self._db.attach(self._file.path, self._keeper.readable_identity)
+        self.overlay.stand_in(self._keeper.backlog, freshness.refreshed)
+        if following := self.overlay.following_logs():
+            with self._db.snapshot():
+                self._sync_catalog()
+            for session_id in following:
+                self.overlay.follow(session_id, self._log_of(session_id))
+
+    def _sync_catalog(self) -> None:
+        roots = frozenset(root.path for root in self._keeper.roots)
+        masked = self.overlay.standing_in | self._freshness.left_out
+        self.catalog.sync(self._db, roots, masked, self.overlay.is_in_use)
+
+    def _log_of(self, session_id: str) -> Source | None:
+        log = self.catalog.logs.get(session_id)
+        return source_of(log) if log and not log.error else None
+
+    def _listable(self) -> dict[Root, RootIdentity]:
+        return {r: identity for r in self._keeper.roots if not isinstance(identity := r.identify(), OSError)}
+
+    def _current_row(self, session_id: str) -> SessionRow:
+        """Return the session as it is at this moment, or raise to have that arranged."""
+        row, log = self.catalog.by_id.get(session_id), self.catalog.logs.get(session_id)
+        roots, is_live = self._keeper.roots, session_id in self.overlay
+        if log and not is_live:
+            _require(root for root in roots if root.path == log.root)
+        if not is_live or session_id in self.overlay.following_logs():
+            if not log:
+                found = {folder for root in roots for folder in folders_named(root.path, session_id)}
+                if unlisted := set(filter(observe, found - self._freshness.refreshed)):
+                    raise _Unlisted(unlisted)
+            elif any(root.path == log.root for root in self._listable()):
+                self._freshness.check([log])
+        if row:
+            return row
+        if log:
+            path = display(log_path(log.folder, log.name))
+            raise SearchError(Code.CORRUPT_SESSION, f"Cannot read {path}: {log.error}.")
+        _require(roots)  # It may be in a root that has never been listed.
+        raise SearchError(Code.SESSION_NOT_FOUND, f"There is no session {session_id!r} in the mounted roots.")
+
+
+def _require(roots: Iterable[Root]) -> None:
+    for root in roots:
+        if isinstance(error := root.identify(), OSError):
+            raise SearchError(
+                Code.PERSISTENCE_FAILED,
+                f"Cannot list the session root {display(root.path)}: {error.strerror}; mend it or leave it out.",
+            )
+
+
+def _failure(done: Future[Any]) -> SearchError | None:
+    error = done.exception()
+    return SearchError(error.code, str(error)) if isinstance(error, SearchError) else None

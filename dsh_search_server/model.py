@@ -1,0 +1,272 @@
+"""What callers send and get. The protocol carries these same classes, with their names in camelCase."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+from attrs import Attribute, field, frozen
+
+from dsh_search_server.documents.kinds import Kind, Origin, Surface
+from dsh_search_server.errors import Code, SearchError
+
+MAX_QUERY = 16_384
+MAX_FILTER_VALUES = 10_000
+MAX_LIMIT = 100
+MAX_CONTEXT = 50
+
+Mode = Literal["all", "any", "phrase"]
+Match = Literal["auto", "all", "any", "phrase"]
+Order = Literal["relevance", "newest", "oldest"]
+Availability = Literal["live", "persisted"]
+Validator = Callable[[Any, "Attribute[Any]", Any], None]
+
+
+def camel_case(name: str) -> str:
+    first, *others = name.split("_")
+    return first + "".join(other.capitalize() for other in others)
+
+
+def _between(low: int, high: int, code: Code) -> Validator:
+    def check(_: object, attribute: "Attribute[Any]", value: int) -> None:
+        if not low <= value <= high:
+            raise SearchError(code, f"`{attribute.name}` must be from {low} to {high}.")
+
+    return check
+
+
+def _check_query(_: object, __: object, query: Any) -> None:
+    if query is not None and len(query) > MAX_QUERY:
+        raise SearchError(Code.INVALID_QUERY, f"The query is longer than the limit of {MAX_QUERY:,} code points.")
+    if query is not None and not query.strip():
+        raise SearchError(Code.INVALID_QUERY, "The query is blank; type something to search for.")
+
+
+def _check_values(_: object, attribute: "Attribute[Any]", values: tuple[object, ...] | None) -> None:
+    if values and len(values) > MAX_FILTER_VALUES:
+        message = f"`{camel_case(attribute.name)}` has more than the limit of {MAX_FILTER_VALUES:,} values."
+        raise SearchError(Code.INVALID_FILTER, message)
+
+
+@frozen
+class Range:
+    """Both ends are inclusive."""
+
+    from_: int | None = None
+    to: int | None = None
+
+    def __attrs_post_init__(self) -> None:
+        if self.from_ is not None and self.to is not None and self.from_ > self.to:
+            raise SearchError(Code.INVALID_FILTER, "A range's `from` is after its `to`; swap them.")
+
+    @property
+    def bounds(self) -> tuple[int, int]:
+        return -(2**62) if self.from_ is None else self.from_, 2**62 if self.to is None else self.to
+
+
+@frozen(kw_only=True)
+class SessionFilter:
+    ids: tuple[str, ...] | None = field(default=None, validator=_check_values)
+    exclude_ids: tuple[str, ...] | None = field(default=None, validator=_check_values)
+    cwd: tuple[str | None, ...] | None = field(default=None, validator=_check_values)
+    cwd_under: str | None = None
+    parent: tuple[str | None, ...] | None = field(default=None, validator=_check_values)
+    origin: tuple[Origin, ...] | None = field(default=None, validator=_check_values)
+    availability: tuple[Availability, ...] | None = field(default=None, validator=_check_values)
+    created_at: Range | None = None
+    updated_at: Range | None = None
+
+
+@frozen(kw_only=True)
+class EventFilter:
+    seq: Range | None = None
+    time: Range | None = None
+    type: tuple[str, ...] | None = field(default=None, validator=_check_values)
+    kind: tuple[Kind, ...] | None = field(default=None, validator=_check_values)
+    surface: tuple[Surface, ...] | None = field(default=None, validator=_check_values)
+    tool: tuple[str, ...] | None = field(default=None, validator=_check_values)
+
+
+@frozen(kw_only=True)
+class Paging:
+    limit: int = field(default=20, validator=_between(1, MAX_LIMIT, Code.INVALID_LIMIT))
+    cursor: str | None = None
+    wait: bool = True
+
+
+@frozen(kw_only=True)
+class Query(Paging):
+    query: str = field(validator=_check_query)
+    match: Match = "auto"
+    prefix: bool = False
+    order: Order = "relevance"
+    event_filter: EventFilter = EventFilter()
+
+
+@frozen(kw_only=True)
+class SearchParams(Query):
+    session_filter: SessionFilter = SessionFilter()
+
+
+@frozen(kw_only=True)
+class SearchInParams(Query):
+    session_id: str
+
+
+@frozen(kw_only=True)
+class ListParams(Paging):
+    session_filter: SessionFilter = SessionFilter()
+
+
+@frozen(kw_only=True)
+class ReadParams:
+    session_id: str
+    seq: int = field(validator=_between(0, 2**53, Code.INVALID_PARAMS))
+    before: int = field(default=0, validator=_between(0, MAX_CONTEXT, Code.INVALID_PARAMS))
+    after: int = field(default=0, validator=_between(0, MAX_CONTEXT, Code.INVALID_PARAMS))
+    query: str | None = field(default=None, validator=_check_query)
+    match: Match = "auto"
+    prefix: bool = False
+
+
+@frozen(kw_only=True)
+class OpenParams:
+    session_id: str
+    header: dict[str, Any] | None = None
+    events: tuple[dict[str, Any], ...] = ()
+
+
+@frozen(kw_only=True)
+class AppendParams:
+    session_id: str
+    events: tuple[dict[str, Any], ...]
+
+
+@frozen(kw_only=True)
+class CloseParams:
+    session_id: str
+
+
+@frozen(kw_only=True)
+class MountParams:
+    root: str
+
+
+@frozen
+class Session:
+    id: str
+    title: str | None
+    cwd: str | None
+    created_at: int
+    updated_at: int
+    parent_session: str | None
+    origin: Origin
+    live: bool
+    persisted: bool
+    path: str | None
+
+
+@frozen
+class Highlight:
+    """Offsets in code points, or on the wire in the negotiated encoding. `end` is exclusive."""
+
+    start: int
+    end: int
+
+
+@frozen
+class Event:
+    session_id: str
+    seq: int
+    time: int
+    type: str
+    kind: Kind
+    surface: Surface
+    tool: str | None = field(default=None, kw_only=True)
+
+
+@frozen
+class Hit(Event):
+    snippet: str
+    highlights: list[Highlight]
+
+
+@frozen
+class Passage(Event):
+    text: str
+    truncated: bool
+    highlights: list[Highlight]
+
+
+@frozen
+class SessionHit:
+    session: Session
+    best_match: Hit
+
+
+@frozen(kw_only=True)
+class Page:
+    next_cursor: str | None = None
+    complete: bool
+    unreadable: int
+
+
+@frozen(kw_only=True)
+class SearchResult(Page):
+    items: list[SessionHit]
+    match: Mode
+
+
+@frozen(kw_only=True)
+class SearchInResult(Page):
+    items: list[Hit]
+    session: Session
+    match: Mode
+
+
+@frozen(kw_only=True)
+class ListResult(Page):
+    items: list[Session]
+
+
+@frozen
+class ReadResult:
+    session: Session
+    items: list[Passage]
+
+
+@frozen
+class ReconcileResult:
+    added: int
+    updated: int
+    removed: int
+    unchanged: int
+    unreadable: int
+
+
+@frozen
+class IndexStatus:
+    path: str
+    bytes: int
+    error: str | None = None
+
+
+@frozen
+class RootStatus:
+    path: str
+    error: str | None = None
+
+
+@frozen
+class UnreadableLog:
+    path: str
+    reason: str
+
+
+@frozen
+class Status:
+    indexing: bool
+    sessions: int
+    documents: int
+    index: IndexStatus
+    roots: list[RootStatus]
+    unreadable: list[UnreadableLog]
+    last_reconcile: ReconcileResult | None

@@ -1,0 +1,1 @@
+"""Answers queries from one snapshot of the index and the overlay."""

@@ -1,0 +1,130 @@
+"""This connection's view of the sessions: of all rows with one id, the one that counts."""
+
+import re
+from bisect import bisect_left, insort
+from collections.abc import Collection, Iterable
+from functools import cached_property
+
+from dsh_search_server.index.schema import SessionRow
+from dsh_search_server.search.database import DISK, MEMORY, Database, schema_of
+
+_COLUMNS = ", ".join(SessionRow._fields)
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_FEW_CHANGES = 64
+
+
+def recency(row: SessionRow) -> tuple[int, str]:
+    return -row.updated, row.id
+
+
+def _precedence(row: SessionRow) -> tuple[int, int, bool, bytes]:
+    return -row.version, -row.updated if not row.error else 2**63, bool(row.error), row.folder
+
+
+class Catalog:
+    """Follows the `sessions` tables by their generations, so that one append costs one row's work."""
+
+    def __init__(self) -> None:
+        self.version = 0
+        self.visible: dict[int, SessionRow] = {}  # By number. Only these rows' documents may be found.
+        self.recent: list[SessionRow] = []
+        self.by_id: dict[str, SessionRow] = {}
+        self.logs: dict[str, SessionRow] = {}  # The log that counts, even if unreadable or shadowed.
+        self.unreadable: dict[int, SessionRow] = {}
+        self.rows: dict[int, SessionRow] = {}
+        # The most by which any session's documents are dated after its last event.
+        self.clock_skew = 0
+        self._rivals: dict[str, list[SessionRow]] = {}
+        self._seen: dict[str, tuple[int, int]] = {}
+        self._view: object = None
+        self._roots: Collection[bytes] = ()
+        self._masked: Collection[bytes] = ()
+
+    def sync(self, db: Database, roots: frozenset[bytes], masked: frozenset[bytes], has_memory: bool) -> None:
+        """Catch up with the snapshot. The file's rows for `masked` folders are out of date."""
+        view = db.identity, roots, masked
+        seen = self._seen if view == self._view else {}
+        schemas = [DISK] * bool(db.identity) + [MEMORY] * has_memory
+        states = {schema: db.rows(f"SELECT generation, removals FROM {schema}.state")[0] for schema in schemas}
+        if view == self._view and states == seen:
+            return
+        changed: list[SessionRow] = []
+        gone = set(self.rows) if view != self._view else set()
+        for schema, (generation, removals) in states.items():
+            seen_generation, seen_removals = seen.get(schema, (-1, removals))
+            if generation != seen_generation:
+                newer = "generation > ?" if seen_generation >= 0 else "?"
+                select = f"SELECT {_COLUMNS} FROM {schema}.sessions WHERE {newer}"
+                changed += map(SessionRow._make, db.rows(select, (seen_generation,)))
+            if removals != seen_removals:
+                kept = {number for (number,) in db.rows(f"SELECT number FROM {schema}.sessions")}
+                gone |= {number for number in self.rows.keys() - kept if schema_of(number) == schema}
+        self._view, self._seen, self._roots, self._masked = view, states, roots, masked
+        self._apply(changed, gone)
+
+    def _apply(self, changed: list[SessionRow], gone: set[int]) -> None:
+        touched = set()
+        for number in gone.union(row.number for row in changed).intersection(self.rows):
+            old = self.rows.pop(number)
+            self.unreadable.pop(number, None)
+            if old in self._rivals.get(old.id, ()):
+                self._rivals[old.id].remove(old)
+                touched.add(old.id)
+        for row in changed:
+            self.rows[row.number] = row
+            if not row.folder or (row.root in self._roots and (row.number < 0 or row.folder not in self._masked)):
+                self._rivals.setdefault(row.id, []).append(row)
+                touched.add(row.id)
+                if row.error:
+                    self.unreadable[row.number] = row
+                elif row.latest_document - row.updated > self.clock_skew:
+                    self.clock_skew = row.latest_document - row.updated
+        is_few = len(touched) <= _FEW_CHANGES
+        for session_id in touched:
+            self._choose(session_id, keep_order=is_few)
+        if not is_few:
+            self.recent = sorted(self.visible.values(), key=recency)
+        self.version += 1
+
+    def _choose(self, session_id: str, keep_order: bool) -> None:
+        live = log = None
+        for row in self._rivals[session_id]:
+            if not row.folder:
+                live = row
+            elif log is None or _precedence(row) < _precedence(log):
+                log = row
+        if log:
+            self.logs[session_id] = log
+        else:
+            self.logs.pop(session_id, None)
+            if not live:
+                del self._rivals[session_id]
+        old, new = self.by_id.pop(session_id, None), live or (log if log and not log.error else None)
+        if old:
+            # After a rebuild, another session may have taken the old row's number already.
+            if self.visible[old.number] is old:
+                del self.visible[old.number]
+            if keep_order:
+                del self.recent[bisect_left(self.recent, recency(old), key=recency)]
+        if new:
+            self.by_id[session_id] = self.visible[new.number] = new
+            if keep_order:
+                insort(self.recent, new, key=recency)
+        if not (old and new):
+            self.__dict__.pop("_id_text", None)
+
+    @cached_property
+    def _id_text(self) -> str:
+        return "\0" + "\0".join(self.by_id) + "\0"
+
+    def starting_with(self, start: str) -> Iterable[SessionRow]:
+        """Yield the sessions whose id, or the UUID in whose id, starts so."""
+        text, position = self._id_text, 0
+        for needle in dict.fromkeys((start, start.lower())):
+            while needle and "\0" not in needle and (found := text.find(needle, position)) >= 0:
+                position = text.find("\0", found)
+                session_id = text[text.rfind("\0", 0, found) + 1 : position]
+                uuid = _UUID.search(session_id)
+                is_start = session_id.startswith(needle) or (uuid and uuid[0].startswith(needle))
+                if is_start and session_id in self.by_id:
+                    yield self.by_id[session_id]

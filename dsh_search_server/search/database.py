@@ -1,0 +1,55 @@
+"""A connection that reads: its main database is the overlay's memory, and the file is attached to it."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import apsw
+
+from dsh_search_server.index.file import FileIdentity
+
+MEMORY, DISK = "main", "disk"
+
+
+def schema_of(session: int) -> str:
+    return MEMORY if session < 0 else DISK
+
+
+class Database:
+    def __init__(self, stop_if_cancelled: Callable[[], None]) -> None:
+        flags = apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_URI
+        self.connection = apsw.Connection(":memory:", flags=flags, statementcachesize=400)
+        self.connection.set_busy_timeout(5000)
+        # Sorting must not spill live text into a temporary file.
+        self.connection.pragma("temp_store", "memory")
+        self.identity: FileIdentity | None = None
+        self.stop_if_cancelled = stop_if_cancelled
+
+    def attach(self, path: str, identity: FileIdentity | None) -> None:
+        """Follow the writer to the file that it has now, or to none."""
+        if identity == self.identity:
+            return
+        if DISK in self.connection.db_names():
+            self.connection.execute(f"DETACH {DISK}")
+        self.identity = None
+        if identity and os.path.exists(path):
+            self.connection.execute(f"ATTACH ? AS {DISK}", (f"{Path(path).as_uri()}?mode=ro",))
+            self.connection.pragma("cache_size", -32768, schema=DISK)
+            self.identity = identity
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """No read outlasts its request, or the write-ahead log could not be emptied."""
+        self.connection.execute("BEGIN")
+        try:
+            yield
+        finally:
+            if self.connection.in_transaction:
+                self.connection.execute("ROLLBACK")
+
+    def rows(self, sql: str, values: Sequence[Any] = ()) -> list[Any]:
+        """Read to the end, since an interrupt sticks for as long as any statement is half read."""
+        self.stop_if_cancelled()
+        return self.connection.execute(sql, values).fetchall()

@@ -1,0 +1,153 @@
+"""The four queries, each answered from the current snapshot."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+
+import attrs
+import zstandard
+
+from dsh_search_server.documents.transcript import ORDINAL_BITS
+from dsh_search_server.errors import Code, SearchError
+from dsh_search_server.index.schema import SessionRow, document_ids
+from dsh_search_server.index.store import first_at_or_after
+from dsh_search_server.model import (
+    EventFilter,
+    ListParams,
+    ListResult,
+    Query,
+    ReadParams,
+    ReadResult,
+    SearchInParams,
+    SearchInResult,
+    SearchParams,
+    SearchResult,
+    SessionFilter,
+    SessionHit,
+)
+from dsh_search_server.search.catalog import Catalog
+from dsh_search_server.search.cursors import Pager
+from dsh_search_server.search.database import Database, schema_of
+from dsh_search_server.search.documents import Documents
+from dsh_search_server.search.events import Events
+from dsh_search_server.search.hits import to_hit, to_passage, to_session
+from dsh_search_server.search.ranking import Ranking
+from dsh_search_server.search.scope import Scope, filtered
+from dsh_search_server.text.query import Term, parse
+from dsh_search_server.text.snippets import Highlighter
+
+_SHORTEST_ID_START = 8
+
+
+class Searcher:
+    """`check` is given the sessions behind each page before it is built, and raises if any is out of date."""
+
+    def __init__(self, db: Database, catalog: Catalog, check: Callable[[Iterable[SessionRow]], None]) -> None:
+        self._db, self._catalog, self._check = db, catalog, check
+        self._documents = Documents(db, catalog, zstandard.ZstdDecompressor())
+        self._last_scope: tuple[object, Scope] | None = None
+
+    def search(self, params: SearchParams, complete: bool) -> SearchResult:
+        catalog, scope = self._catalog, self._scope(params.session_filter)
+        events, terms = Events(params.event_filter), parse(params.query, params.prefix)
+        named = self._first_document_of_named_session(params.query.strip(), scope, events)
+        pager = _pager(params, terms, _normalized(params.session_filter))
+        if named and params.match == "auto":
+            pager.mode = pager.mode or "all"
+        ranking = Ranking(self._db, self._documents, scope, events, params, terms, pager)
+        ranked: Iterator[int] = ranking.sessions()
+        if named:
+            ranked = chain([named], (hit for hit in ranked if hit >> ORDINAL_BITS != named >> ORDINAL_BITS))
+        page, cursor = pager.page(ranked, lambda hit: (self._session_of(hit).id, hit % (1 << ORDINAL_BITS)))
+        self._check(map(self._session_of, page))
+        items = [
+            SessionHit(
+                to_session(catalog, self._session_of(hit)),
+                to_hit(self._documents[hit], Highlighter() if hit == named else ranking.highlighter, events),
+            )
+            for hit in page
+        ]
+        unreadable = len(catalog.unreadable)
+        return SearchResult(
+            items=items, match=ranking.mode, next_cursor=cursor, complete=complete, unreadable=unreadable
+        )
+
+    def search_in(self, params: SearchInParams, row: SessionRow, complete: bool) -> SearchInResult:
+        scope = self._scope(SessionFilter(ids=(row.id,)))
+        events, terms = Events(params.event_filter), parse(params.query, params.prefix)
+        pager = _pager(params, terms, row.id)
+        ranking = Ranking(self._db, self._documents, scope, events, params, terms, pager)
+        # The same documents give the same ranking, so the hits need no names.
+        page, cursor = pager.page(ranking.documents(), lambda _: None, state=(row.digest, row.shadowed))
+        return SearchInResult(
+            items=[to_hit(self._documents[hit], ranking.highlighter, events) for hit in page],
+            session=to_session(self._catalog, row),
+            match=ranking.mode,
+            next_cursor=cursor,
+            complete=complete,
+            unreadable=len(self._catalog.unreadable),
+        )
+
+    def list_sessions(self, params: ListParams, complete: bool) -> ListResult:
+        pager = Pager(_normalized(params.session_filter), params.cursor, params.limit)
+        page, cursor = pager.page(self._scope(params.session_filter).recent, lambda row: (row.id, row.updated))
+        self._check(page)
+        items = [to_session(self._catalog, row) for row in page]
+        return ListResult(items=items, next_cursor=cursor, complete=complete, unreadable=len(self._catalog.unreadable))
+
+    def read(self, params: ReadParams, row: SessionRow) -> ReadResult:
+        schema, (first, last) = schema_of(row.number), document_ids(row.number, row.number)
+        middle = first_at_or_after(self._db.connection, schema, row.number, params.seq)
+        select = f"SELECT id, seq FROM {schema}.documents WHERE id BETWEEN ? AND ? ORDER BY id"
+        earlier = self._db.rows(f"{select} DESC LIMIT ?", (first, middle - 1, params.before))
+        later = self._db.rows(f"{select} LIMIT ?", (middle, last, params.after + 1))
+        if not later or later[0][1] != params.seq:
+            if params.seq > row.last_seq or not (params.before or params.after):
+                message = f"Session {row.id!r} has no text at seq {params.seq}; take a seq from a hit."
+                raise SearchError(Code.EVENT_NOT_FOUND, message)
+            later = later[: params.after]
+        highlighter = self._highlighter(params, row)
+        passages = [to_passage(self._documents[i], highlighter) for i, _ in (*reversed(earlier), *later)]
+        return ReadResult(to_session(self._catalog, row), passages)
+
+    def _highlighter(self, params: ReadParams, row: SessionRow) -> Highlighter:
+        """Highlight as a search of this session would."""
+        if params.query is None:
+            return Highlighter()
+        query = Query(query=params.query, match=params.match, prefix=params.prefix)
+        scope, events = self._scope(SessionFilter(ids=(row.id,))), Events(query.event_filter)
+        terms, pager = parse(query.query, query.prefix), Pager(None, None, 1)
+        return Ranking(self._db, self._documents, scope, events, query, terms, pager).highlighter
+
+    def _scope(self, wanted: SessionFilter) -> Scope:
+        """One keystroke after another has the same filter."""
+        key = wanted, self._catalog.version
+        if not self._last_scope or self._last_scope[0] != key:
+            self._last_scope = key, filtered(self._catalog, wanted)
+        return self._last_scope[1]
+
+    def _session_of(self, document: int) -> SessionRow:
+        return self._catalog.visible[document >> ORDINAL_BITS]
+
+    def _first_document_of_named_session(self, query: str, scope: Scope, events: Events) -> int | None:
+        row = self._catalog.by_id.get(query)
+        if not row and len(query) >= _SHORTEST_ID_START:
+            rows = list(islice(self._catalog.starting_with(query), 2))
+            row = rows[0] if len(rows) == 1 else None
+        if not row or row.number not in scope.by_number or not events.kinds:
+            return None
+        found = self._db.rows(
+            f"SELECT id FROM {schema_of(row.number)}.documents d WHERE id BETWEEN ? AND ?{events.condition} LIMIT 1",
+            (*document_ids(row.number, row.number), *events.values),
+        )
+        return found[0][0] if found else None
+
+
+def _pager(query: Query, terms: list[Term], scope: object) -> Pager:
+    request = terms, query.match, query.prefix, query.order, _normalized(query.event_filter), scope
+    return Pager(request, query.cursor, query.limit)
+
+
+def _normalized(wanted: SessionFilter | EventFilter) -> list[object]:
+    """A filter's lists mean the same in any order."""
+    values = attrs.astuple(wanted, recurse=False)
+    return [sorted(set(map(repr, value))) if isinstance(value, tuple) else value for value in values]
