@@ -1,0 +1,3 @@
+from dsh_search_server.server.main import main
+
+main()

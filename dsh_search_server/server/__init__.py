@@ -1,0 +1,1 @@
+"""JSON-RPC on stdio, with the framing and lifecycle of LSP. Only this package imports pygls."""
