@@ -1,0 +1,1 @@
+"""Measures the installed product from outside, through stdio and the command line."""
