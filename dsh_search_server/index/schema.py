@@ -80,9 +80,18 @@ class SessionRow(NamedTuple):
 
 
 def document_ids(first_session: int, last_session: int) -> tuple[int, int]:
-    """A document's id is its session's number and then its ordinal, so sessions are ranges of rowids."""
+    """A document's id is its session's number and then its ordinal, so sessions are ranges of ids."""
     return first_session << ORDINAL_BITS, ((last_session + 1) << ORDINAL_BITS) - 1
 
+
+def ordinal_of(document: int) -> int:
+    return document % (1 << ORDINAL_BITS)
+
+
+# FTS5 stores the gaps between rowids, and ids lie far apart. So each run of this many bits of ids, a page, is
+# given the next free block of rowids, which makes the index an eighth smaller.
+BLOCK_BITS = 7
+IN_BLOCK = (1 << BLOCK_BITS) - 1
 
 _TABLES = """
 CREATE TABLE state (
@@ -111,6 +120,7 @@ CREATE TABLE documents (
     id INTEGER PRIMARY KEY, seq INTEGER, time INTEGER, type INTEGER, kind INTEGER, surface INTEGER, tool TEXT,
     shelf INTEGER, offset INTEGER, length INTEGER, line INTEGER
 );
+CREATE TABLE blocks (block INTEGER PRIMARY KEY, page INTEGER UNIQUE);
 CREATE TABLE texts (id INTEGER PRIMARY KEY, text BLOB);
 """
 # Text arrives folded, so the cheapest tokenizer will do. A large hash lets a transaction make one segment.

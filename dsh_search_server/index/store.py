@@ -11,7 +11,7 @@ import apsw
 from dsh_search_server.documents.surface import Shadow
 from dsh_search_server.index.batches import Batch, Rows
 from dsh_search_server.index.file import BUSY_TIMEOUT_MS
-from dsh_search_server.index.schema import CURRENT, SHADOWED, SHELVES, SessionRow, document_ids
+from dsh_search_server.index.schema import BLOCK_BITS, CURRENT, IN_BLOCK, SHADOWED, SHELVES, SessionRow, document_ids
 
 _SUMMARY = SessionRow._fields[: SessionRow._fields.index("number")]
 _SAVE_SUMMARY = f"""
@@ -141,7 +141,9 @@ class Store:
         return number
 
     def remove(self, number: int) -> None:
-        self._purged |= self._delete(*document_ids(number, number))
+        first, last = document_ids(number, number)
+        self._purged |= self._delete(first, last)
+        self.db.execute("DELETE FROM main.blocks WHERE page BETWEEN ? AND ?", (first >> BLOCK_BITS, last >> BLOCK_BITS))
         self._removals += 1
         self.db.execute("DELETE FROM main.sessions WHERE number = ?", (number,))
         self.db.execute("DELETE FROM main.checkpoints WHERE number = ?", (number,))
@@ -157,8 +159,11 @@ class Store:
             self._delete(base + ordinal, base + ordinal)
         insert("INSERT INTO main.documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows.documents)
         insert("INSERT INTO main.texts VALUES (?, ?)", rows.texts)
+        pages = sorted({ordinal >> BLOCK_BITS for streams in rows.shelves.values() for ordinal, *_ in streams})
+        blocks = {page: self._block(page + (base >> BLOCK_BITS)) << BLOCK_BITS for page in pages}
         for shelf, streams in rows.shelves.items():
-            insert(_SHELVE[shelf], streams)
+            shelved = [(blocks[row[0] >> BLOCK_BITS] | row[0] & IN_BLOCK, *row[1:]) for row in streams]
+            self.db.executemany(_SHELVE[shelf], shelved)
             self._touched |= 1 << shelf
         self.characters += rows.characters
         for ordinal, seq in rows.copies:
@@ -168,6 +173,12 @@ class Store:
                 (*self._between(number, seq, seq), seq, base + ordinal),
             )
         return sum(self._shadow(number, shadow) for shadow in rows.shadows)
+
+    def _block(self, page: int) -> int:
+        if block := self._get("SELECT block FROM main.blocks WHERE page = ?", page):
+            return int(block)
+        self.db.execute("INSERT INTO main.blocks (page) VALUES (?)", (page,))
+        return self.db.last_insert_rowid()
 
     def _shadow(self, number: int, shadow: Shadow) -> int:
         changed = 0
@@ -189,7 +200,8 @@ class Store:
     def _delete(self, first: int, last: int) -> int:
         """Return a bit for each shelf that lost a document."""
         by_shelf: dict[int, list[tuple[int]]] = {}
-        select = "SELECT id, shelf FROM main.documents WHERE id BETWEEN ? AND ?"
+        select = f"""SELECT block << {BLOCK_BITS} | (id & {IN_BLOCK}), shelf FROM main.documents
+            CROSS JOIN main.blocks ON page = id >> {BLOCK_BITS} WHERE id BETWEEN ? AND ?"""
         for document, shelf in self.db.execute(select, (first, last)):
             by_shelf.setdefault(shelf, []).append((document,))
         for shelf, documents in by_shelf.items():

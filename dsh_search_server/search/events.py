@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from dsh_search_server.documents.extraction import DOCUMENT_TYPES
 from dsh_search_server.documents.kinds import Kind
@@ -10,6 +10,23 @@ from dsh_search_server.index.schema import KINDS, SURFACES, VOICE_OF, Shelf
 from dsh_search_server.model import EventFilter
 
 _TOOL_KINDS: set[Kind] = {"tool-call", "tool-result"}
+
+
+class Route(NamedTuple):
+    """The parts of a document to match in, as an FTS5 column filter, and more SQL on the document."""
+
+    parts: tuple[int, ...]
+    columns: str = ""
+    condition: str = ""
+
+    def pick(self, tokens: tuple[bytes, bytes]) -> bytes:
+        return b"|".join(tokens[part] for part in self.parts)
+
+
+ANYWHERE = Route((0, 1))
+_TEXT = Route((0,), "{words parts}: ")
+_REASONING = Route((1,), "{reasoning reasoning_parts}: ")
+_TEXT_BUT_NOT_ANSWERS = _TEXT._replace(condition=f" AND d.kind != {KINDS.index('answer')}")
 
 
 class Events:
@@ -22,6 +39,7 @@ class Events:
         self.kinds, self.identity = kinds, wanted
         self.counts_inherited = wanted.surface is not None
         self._voices = {VOICE_OF[kind] for kind in kinds} | ({"echo"} if kinds & _TOOL_KINDS else set())
+        self._has_said_text = any(VOICE_OF[kind] == "said" for kind in kinds - {"reasoning"})
         self.condition = ""
         self.values: list[Any] = []
         for column, bounds in (("seq", wanted.seq), ("time", wanted.time)):
@@ -43,23 +61,15 @@ class Events:
         self.condition += f" AND 1 << d.{column} & ?"
         self.values.append(sum({1 << code for code in codes}))
 
-    def searches(self, shelf: Shelf) -> bool:
-        return shelf.voice in self._voices
-
     def parts(self, kind: Kind) -> tuple[bool, bool]:
         """Tell whether a stored document's text, and its reasoning, may match."""
         return kind in self.kinds, kind == "answer" and "reasoning" in self.kinds
 
-    def routes(self, shelf: Shelf, text: bool = True, reasoning: bool = True) -> list[tuple[str, str]]:
-        """Return the FTS5 column filters, each with more SQL, that find matches in the given parts."""
+    def routes(self, shelf: Shelf, text: bool = True, reasoning: bool = True) -> list[Route]:
+        """Return the ways to a shelf's matches in the given parts: none if the filter excludes them."""
         if shelf.voice != "said":
-            return [("", "")]
-        answer = KINDS.index("answer")
-        in_text, in_reasoning = "{words parts}: ", "{reasoning reasoning_parts}: "
-        has_text = text and any(VOICE_OF[kind] == "said" for kind in self.kinds - {"reasoning"})
-        has_reasoning = reasoning and "reasoning" in self.kinds
-        if has_text and "answer" not in self.kinds and "reasoning" in self.kinds:
-            return [(in_text, f" AND d.kind != {answer}")] + [(in_reasoning, "")] * has_reasoning
-        if has_text and has_reasoning:
-            return [("", "")]
-        return [(in_text, "")] * has_text + [(in_reasoning, "")] * has_reasoning
+            return [ANYWHERE] if shelf.voice in self._voices else []
+        text, reasoning = text and self._has_said_text, reasoning and "reasoning" in self.kinds
+        if text and "reasoning" in self.kinds and "answer" not in self.kinds:
+            return [_TEXT_BUT_NOT_ANSWERS] + [_REASONING] * reasoning
+        return [ANYWHERE] if text and reasoning else [_TEXT] * text + [_REASONING] * reasoning

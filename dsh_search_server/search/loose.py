@@ -3,30 +3,24 @@
 import math
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dsh_search_server.documents.transcript import ORDINAL_BITS
-from dsh_search_server.index.schema import SHELVES, Shelf
+from dsh_search_server.index.schema import SHELVES
 from dsh_search_server.index.store import integers
 from dsh_search_server.search.cursors import ClueWeight, Weights
 from dsh_search_server.search.database import Database, schema_of
-from dsh_search_server.search.documents import Documents
 from dsh_search_server.search.events import Events
-from dsh_search_server.search.exact import ExactSearch
-from dsh_search_server.search.expressions import any_of, shortened
+from dsh_search_server.search.finder import Finder
+from dsh_search_server.search.postings import ENOUGH_DOCUMENTS, SHELF_BITS, Integers, PostingReader, Postings
 from dsh_search_server.search.scope import Scope
 from dsh_search_server.text.clues import Clue
 
-Integers = NDArray[np.int64]
 Scores = NDArray[np.float64]
 
-# A clue is followed down the shelves until it has this many documents. A common word thus counts only in
-# the strongest events, which bounds the work and loses little, since it weighs little.
-ENOUGH_DOCUMENTS = 12_000
 _VOICE_WEIGHT = {"said": 1.0, "tool": 0.65, "context": 0.4, "echo": 0.2}
 # A long text holds many words by chance.
 _SHELF_WEIGHT = np.array(
@@ -34,52 +28,16 @@ _SHELF_WEIGHT = np.array(
 )
 _NEARBY = 0.5
 _WHOLE_SESSION = 1.0
-_SHELF_BITS, _CLUE_BITS = 4, 5
-
-
-class _Postings(NamedTuple):
-    keys: Integers  # A document's id, and then its shelf's number.
-    shelves_read: int
-
-
-class _Sessions:
-    """A scope as arrays. It also keeps the last query's postings: while typing, only the last word is new."""
-
-    def __init__(self, scope: Scope) -> None:
-        rows = scope.recent
-        numbers = np.fromiter((row.number for row in rows), np.int64, len(rows))
-        # Negative numbers index from the end.
-        self.place = np.zeros(numbers.max(initial=0) - numbers.min(initial=0) + 1, np.int64)
-        self.place[numbers] = np.arange(len(rows))
-        self.lengths = np.fromiter((row.documents for row in rows), np.float64, len(rows))
-        self.inherited = np.fromiter((row.inherited and scope.inherited(row) for row in rows), np.int64, len(rows))
-        self.postings: dict[object, _Postings] = {}
-
-
-_SESSIONS: WeakKeyDictionary[Scope, _Sessions] = WeakKeyDictionary()
+_CLUE_BITS = 5
 
 
 class LooseSearch:
     def __init__(
-        self,
-        db: Database,
-        documents: Documents,
-        scope: Scope,
-        events: Events,
-        clues: Sequence[Clue],
-        pinned: Weights | None,
+        self, db: Database, finder: Finder, scope: Scope, events: Events, clues: Sequence[Clue], pinned: Weights | None
     ) -> None:
-        self._db, self._documents, self._scope, self._events = db, documents, scope, events
-        self._sessions = sessions = _SESSIONS.get(scope) or _SESSIONS.setdefault(scope, _Sessions(scope))
-        keys = [
-            (clue, pinned.clues[n].shelves_read if pinned else None, events.identity) for n, clue in enumerate(clues)
-        ]
-        for key in sessions.postings.keys() - set(keys):
-            del sessions.postings[key]
-        for key in keys:
-            if key not in sessions.postings:
-                sessions.postings[key] = self._read(key[0], key[1])
-        postings = [sessions.postings[key] for key in keys]
+        reader = PostingReader(db, finder, scope, events)
+        self._db, self._scope, self._sessions = db, scope, reader.arrays
+        postings = reader.read(clues, [clue.shelves_read for clue in pinned.clues] if pinned else [None] * len(clues))
         counts = [self._counts_by_session(posting.keys) for posting in postings]
         self.weights = pinned or self._weigh(postings, counts)
         self._ids, self._scores = self._score_events(clues, postings)
@@ -111,66 +69,22 @@ class LooseSearch:
         select = f"SELECT id FROM {schema_of(tied[0])}.documents WHERE id IN carray(?) ORDER BY time DESC, id"
         return [document for (document,) in self._db.rows(select, (integers(tied),))]
 
-    def _read(self, clue: Clue, depth: int | None) -> _Postings:
-        if shortened(clue.terms[:1]) != clue.terms[:1] and clue.required:
-            return self._read_long_quotation(clue)
-        expression = any_of(shortened([term])[0] for term in clue.terms)
-        is_bounded = depth is None and not clue.required
-        found, total, shelves_read = [np.empty(0, np.int64)], 0, 0
-        for shelf in SHELVES[:depth]:
-            if self._events.searches(shelf):
-                room = ENOUGH_DOCUMENTS - total if is_bounded and total > ENOUGH_DOCUMENTS // 10 else None
-                ids = self._select(shelf, expression, -1 if room is None else max(0, room) + 1)
-                if room is not None and len(ids) > room:
-                    break
-                found.append(ids << _SHELF_BITS | shelf.number)
-                total += len(ids)
-            shelves_read += 1
-        return _Postings(self._own(np.concatenate(found)), shelves_read)
-
-    def _read_long_quotation(self, clue: Clue) -> _Postings:
-        exact = ExactSearch(self._db, self._documents, self._scope, self._events, clue.terms)
-        select = "SELECT id << ? | shelf FROM {}.documents WHERE id = ?"
-        keys = [self._db.rows(select.format(schema_of(i)), (_SHELF_BITS, i))[0][0] for i in exact.best_documents()]
-        return _Postings(np.array(keys, np.int64), len(SHELVES))
-
-    def _select(self, shelf: Shelf, expression: str, limit: int) -> Integers:
-        events, lists = self._events, []
-        for schema, condition, values in self._scope.stretches:
-            join = f"CROSS JOIN {schema}.documents d ON d.id = f.rowid" if events.condition else ""
-            for columns, sql in events.routes(shelf):
-                # One string for all rows: handing them to Python one by one would cost more than finding them.
-                [(ids,)] = self._db.rows(
-                    f"""SELECT group_concat(id) FROM (SELECT f.rowid AS id FROM {schema}.{shelf.table}(?) f {join}
-                    WHERE {condition}{events.condition}{sql} LIMIT ?)""",
-                    (columns + expression, *values, *events.values, limit),
-                )
-                lists += [ids] if ids else []
-        return np.fromstring(",".join(lists), np.int64, sep=",")
-
-    def _own(self, keys: Integers) -> Integers:
-        """Drop what forks inherited from parents that are in scope."""
-        sessions = self._sessions
-        if self._events.counts_inherited or not sessions.inherited.any():
-            return keys
-        ids = keys >> _SHELF_BITS
-        return np.compress(ids % (1 << ORDINAL_BITS) >= sessions.inherited[sessions.place[ids >> ORDINAL_BITS]], keys)
-
     def _counts_by_session(self, keys: Integers) -> NDArray[Any]:
-        places = self._sessions.place[keys >> _SHELF_BITS + ORDINAL_BITS]
-        return np.bincount(places, _SHELF_WEIGHT[keys % (1 << _SHELF_BITS)], len(self._scope))
+        places = self._sessions.place[keys >> SHELF_BITS + ORDINAL_BITS]
+        return np.bincount(places, _SHELF_WEIGHT[keys % (1 << SHELF_BITS)], len(self._scope))
 
-    def _weigh(self, postings: list[_Postings], counts: list[NDArray[Any]]) -> Weights:
+    def _weigh(self, postings: list[Postings], counts: list[NDArray[Any]]) -> Weights:
         documents, sessions = float(self._sessions.lengths.sum()), len(self._scope)
         clues = []
         for posting, count in zip(postings, counts, strict=True):
-            # What was left unread is at least as much again.
-            frequency = len(posting.keys) if posting.shelves_read == len(SHELVES) else 2 * ENOUGH_DOCUMENTS
+            frequency = len(posting.keys) * len(SHELVES) / max(1, posting.shelves_read)
+            if posting.shelves_read < len(SHELVES):
+                frequency = max(frequency, ENOUGH_DOCUMENTS)
             in_sessions = _rarity(int(np.count_nonzero(count)), sessions)
             clues.append(ClueWeight(_rarity(frequency, documents), in_sessions, posting.shelves_read))
         return Weights(clues, max(1, documents / max(1, sessions)))
 
-    def _score_events(self, clues: Sequence[Clue], postings: list[_Postings]) -> tuple[Integers, Scores]:
+    def _score_events(self, clues: Sequence[Clue], postings: list[Postings]) -> tuple[Integers, Scores]:
         tagged = np.sort(np.concatenate([p.keys << _CLUE_BITS | n for n, p in enumerate(postings)]))
         starts = _run_starts(tagged >> _CLUE_BITS)
         if not len(starts):
@@ -178,7 +92,7 @@ class LooseSearch:
         # For each document, a bit for each clue that it holds.
         held: Integers = np.bitwise_or.reduceat(1 << (tagged & (1 << _CLUE_BITS) - 1), starts)
         keys = tagged[starts] >> _CLUE_BITS
-        ids, shelf_weights = keys >> _SHELF_BITS, _SHELF_WEIGHT[keys & (1 << _SHELF_BITS) - 1]
+        ids, shelf_weights = keys >> SHELF_BITS, _SHELF_WEIGHT[keys & (1 << SHELF_BITS) - 1]
         # A question and its answer are neighbours, and often share the clues between them.
         are_neighbours = np.diff(ids) == 1
         nearby = np.zeros_like(held)

@@ -11,6 +11,7 @@ from dsh_search_server.search.database import Database
 from dsh_search_server.search.documents import Documents
 from dsh_search_server.search.events import Events
 from dsh_search_server.search.exact import ExactSearch
+from dsh_search_server.search.finder import Finder
 from dsh_search_server.search.hits import exact_highlighter, loose_highlighter
 from dsh_search_server.search.scope import Scope
 from dsh_search_server.text.clues import clues_in
@@ -38,10 +39,11 @@ class Ranking:
     ) -> None:
         self._scope, self._order = scope, query.order
         self._matcher: _Matcher | None = None
+        finder = Finder(db, documents, scope, events)
         asked = pager.mode or query.match
         self.mode: Mode = "all" if asked == "auto" else asked
         if terms and self.mode != "any":
-            exact = ExactSearch(db, documents, scope, events, [joined(terms)] if asked == "phrase" else terms)
+            exact = ExactSearch(finder, scope, events, [joined(terms)] if asked == "phrase" else terms)
             self._matcher = exact
             if asked == "auto" and not exact.has_strong_match():
                 self.mode = "any"
@@ -51,7 +53,7 @@ class Ranking:
             clues = clues_in(terms)
             if pager.weights and len(pager.weights.clues) != len(clues):
                 raise SearchError(Code.INVALID_CURSOR, "The cursor is from another release; search again.")
-            self._matcher = loose = LooseSearch(db, documents, scope, events, clues, pager.weights)
+            self._matcher = loose = LooseSearch(db, finder, scope, events, clues, pager.weights)
             self.highlighter = loose_highlighter(clues, [clue.in_events for clue in loose.weights.clues])
             pager.weights = loose.weights
         else:

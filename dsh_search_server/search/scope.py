@@ -1,48 +1,34 @@
-"""The sessions that a request looks at, and the ranges of rowids in which their documents lie."""
+"""The sessions that a request looks at."""
 
 import os
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import TypeVar, cast
 
-from dsh_search_server.documents.transcript import ORDINAL_BITS
-from dsh_search_server.index.schema import SessionRow, document_ids
-from dsh_search_server.index.store import integers
+from dsh_search_server.index.schema import SessionRow
 from dsh_search_server.model import SessionFilter
 from dsh_search_server.search.catalog import Catalog, recency
-from dsh_search_server.search.database import DISK, MEMORY, schema_of
+from dsh_search_server.search.database import Database, schema_of
+from dsh_search_server.search.stretches import Stretch, all_but, covering
 
 _FIRST_WINDOW = 48
 _WINDOW_GROWTH = 6
-_ALL_SESSIONS = 1 << 36
 
-
-class Stretch(NamedTuple):
-    """A range of rowids in one database, and SQL that keeps only the wanted sessions within it."""
-
-    schema: str
-    condition: str
-    values: tuple[Any, ...]
-
-
-def _stretch(schema: str, first: int, last: int, test: str = "", numbers: Collection[int] = ()) -> Stretch:
-    condition, values = "f.rowid BETWEEN ? AND ?", document_ids(first, last)
-    if not numbers:
-        return Stretch(schema, condition, values)
-    return Stretch(schema, f"{condition} AND f.rowid >> {ORDINAL_BITS} {test} carray(?)", (*values, integers(numbers)))
+T = TypeVar("T")
 
 
 class Scope:
     def __init__(
         self,
+        db: Database,
         catalog: Catalog,
         recent: Sequence[SessionRow],
         by_number: Mapping[int, SessionRow] | None = None,
     ) -> None:
         self.recent = recent
         self.by_number = {row.number: row for row in recent} if by_number is None else by_number
-        self._catalog = catalog
+        self._db, self._catalog = db, catalog
+        self._memos: dict[object, object] = {}
         self._windows: dict[tuple[bool, int], Scope] = {}
 
     def __len__(self) -> int:
@@ -60,7 +46,7 @@ class Scope:
         while start < len(rows):
             key = oldest_first, start
             if key not in self._windows:
-                self._windows[key] = Scope(self._catalog, rows[start : start + size])
+                self._windows[key] = Scope(self._db, self._catalog, rows[start : start + size])
             start, size = start + size, size * _WINDOW_GROWTH
             horizon = rows[start].updated + self._catalog.clock_skew if start < len(rows) else float("-inf")
             yield self._windows[key], horizon
@@ -71,34 +57,26 @@ class Scope:
 
     @cached_property
     def stretches(self) -> list[Stretch]:
-        """Cover the sessions in few ranges, since FTS5 can seek to a range but must scan for a list."""
         catalog = self._catalog
-        if self.by_number is catalog.visible:
-            hidden = catalog.rows.keys() - catalog.visible.keys() if len(catalog.rows) > len(self) else ()
-            everything = {MEMORY: (-_ALL_SESSIONS, -1), DISK: (1, _ALL_SESSIONS)}
-            in_use = {schema_of(pick(self.by_number)) for pick in (min, max) if self.by_number}
-            if len(hidden) < len(self):
-                return [
-                    _stretch(schema, *everything[schema], "NOT IN", [n for n in hidden if schema_of(n) == schema])
-                    for schema in sorted(in_use)
-                ]
-        numbers, widest_gap = sorted(self.by_number), max(64, len(catalog.rows) // 8)
-        breaks = [i for i, (a, b) in enumerate(pairwise(numbers), 1) if b - a > widest_gap or a < 0 < b]
-        runs = [numbers[start:end] for start, end in pairwise([0, *breaks, len(numbers)]) if start < end]
-        return [
-            _stretch(schema_of(run[0]), run[0], run[-1], "IN", run if run[-1] - run[0] >= len(run) else ())
-            for run in runs
-        ]
+        if self.by_number is catalog.visible and 2 * len(self) > len(catalog.rows):
+            hidden = catalog.rows.keys() - catalog.visible.keys() if len(catalog.rows) > len(self) else set()
+            schemas = {schema_of(min(self.by_number)), schema_of(max(self.by_number))}
+            return [all_but(self._db, schema, hidden) for schema in sorted(schemas)]
+        return covering(self._db, self.by_number)
+
+    def memo(self, make: Callable[..., T], *arguments: object) -> T:
+        """Keep one thing of each kind for as long as the scope stands, which is until any session changes."""
+        return cast(T, self._memos.get(make) or self._memos.setdefault(make, make(*arguments)))
 
 
-def filtered(catalog: Catalog, wanted: SessionFilter) -> Scope:
+def filtered(db: Database, catalog: Catalog, wanted: SessionFilter) -> Scope:
     rows: Sequence[SessionRow] = catalog.recent
     if wanted.ids is not None:
         rows = sorted(filter(None, map(catalog.by_id.get, set(wanted.ids))), key=recency)
     for passes in _tests(catalog, wanted):
         rows = list(filter(passes, rows))
     is_everything = len(rows) == len(catalog.recent)
-    return Scope(catalog, catalog.recent, catalog.visible) if is_everything else Scope(catalog, rows)
+    return Scope(db, catalog, catalog.recent, catalog.visible) if is_everything else Scope(db, catalog, rows)
 
 
 def is_persisted(catalog: Catalog, row: SessionRow) -> bool:

@@ -8,7 +8,7 @@ import zstandard
 
 from dsh_search_server.documents.transcript import ORDINAL_BITS
 from dsh_search_server.errors import Code, SearchError
-from dsh_search_server.index.schema import SessionRow, document_ids
+from dsh_search_server.index.schema import SessionRow, document_ids, ordinal_of
 from dsh_search_server.index.store import first_at_or_after
 from dsh_search_server.model import (
     EventFilter,
@@ -36,6 +36,7 @@ from dsh_search_server.text.query import Term, parse
 from dsh_search_server.text.snippets import Highlighter
 
 _SHORTEST_ID_START = 8
+_KEPT_SCOPES = 3
 
 
 class Searcher:
@@ -44,7 +45,8 @@ class Searcher:
     def __init__(self, db: Database, catalog: Catalog, check: Callable[[Iterable[SessionRow]], None]) -> None:
         self._db, self._catalog, self._check = db, catalog, check
         self._documents = Documents(db, catalog, zstandard.ZstdDecompressor())
-        self._last_scope: tuple[object, Scope] | None = None
+        self._scopes: dict[SessionFilter, Scope] = {}
+        self._scopes_version = catalog.version
 
     def search(self, params: SearchParams, complete: bool) -> SearchResult:
         catalog, scope = self._catalog, self._scope(params.session_filter)
@@ -57,7 +59,7 @@ class Searcher:
         ranked: Iterator[int] = ranking.sessions()
         if named:
             ranked = chain([named], (hit for hit in ranked if hit >> ORDINAL_BITS != named >> ORDINAL_BITS))
-        page, cursor = pager.page(ranked, lambda hit: (self._session_of(hit).id, hit % (1 << ORDINAL_BITS)))
+        page, cursor = pager.page(ranked, lambda hit: (self._session_of(hit).id, ordinal_of(hit)))
         self._check(map(self._session_of, page))
         items = [
             SessionHit(
@@ -120,10 +122,11 @@ class Searcher:
 
     def _scope(self, wanted: SessionFilter) -> Scope:
         """One keystroke after another has the same filter."""
-        key = wanted, self._catalog.version
-        if not self._last_scope or self._last_scope[0] != key:
-            self._last_scope = key, filtered(self._catalog, wanted)
-        return self._last_scope[1]
+        if self._scopes_version != self._catalog.version:
+            self._scopes_version, self._scopes = self._catalog.version, {}
+        scope = self._scopes.pop(wanted, None) or filtered(self._db, self._catalog, wanted)
+        self._scopes = dict([*self._scopes.items(), (wanted, scope)][-_KEPT_SCOPES:])
+        return scope
 
     def _session_of(self, document: int) -> SessionRow:
         return self._catalog.visible[document >> ORDINAL_BITS]

@@ -9,7 +9,7 @@ import Stemmer
 from dsh_search_server.text.query import Term, Words
 
 _MOST_CLUES = 32
-_STOP_WORDS = frozenset(
+STOP_WORDS = frozenset(
     """a about after again all also am an and any are as at be because been before being both but by can
     cannot could did do does doing during each for from had has have having he her here hers him his how i
     if in into is it its just may me might more most much my no nor not of off on once only or other our
@@ -53,7 +53,7 @@ def _clues(term: Term) -> Iterator[Clue]:
             yield Clue((_plain(words[start : start + length]),))
     elif len(words) == 2 and words[1] in _CONTRACTIONS:
         yield from _clues(_plain(words[:1]))
-    elif words[1:] == ("t",) or (len(words) == 1 and words[0] in _STOP_WORDS):
+    elif words[1:] == ("t",) or (len(words) == 1 and words[0] in STOP_WORDS):
         return
     elif term.unfinished:
         # One or two letters say too little yet to be worth a look at every word that starts with them.

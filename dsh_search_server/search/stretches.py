@@ -1,0 +1,60 @@
+"""Covers some sessions in few ranges of FTS5 rowids: FTS5 can seek to a range, but must scan for a list."""
+
+from collections.abc import Collection
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from dsh_search_server.documents.transcript import ORDINAL_BITS
+from dsh_search_server.index.schema import BLOCK_BITS, IN_BLOCK, Shelf
+from dsh_search_server.index.store import integers
+from dsh_search_server.search.database import DISK, MEMORY, Database, schema_of
+
+
+class Stretch(NamedTuple):
+    """Rowids in one database, as SQL on the FTS5 table `f`."""
+
+    schema: str
+    condition: str
+    values: tuple[Any, ...] = ()
+    blocks: tuple[int, int] = (0, 1 << 48)
+
+    def matches(self, shelf: Shelf, with_documents: bool) -> str:
+        """Return SQL from after FROM. It binds an FTS5 expression, then `values`."""
+        documents = f"""CROSS JOIN {self.schema}.blocks b ON b.block = f.rowid >> {BLOCK_BITS}
+            CROSS JOIN {self.schema}.documents d ON d.id = b.page << {BLOCK_BITS} | (f.rowid & {IN_BLOCK})"""
+        return f"{self.schema}.{shelf.table}(?) f {documents * with_documents} WHERE {self.condition}"
+
+
+def all_but(db: Database, schema: str, sessions: Collection[int]) -> Stretch:
+    if blocks := _blocks(db, schema, sessions):
+        return Stretch(schema, f"f.rowid >> {BLOCK_BITS} NOT IN carray(?)", (integers(blocks),))
+    return Stretch(schema, "TRUE")
+
+
+def covering(db: Database, sessions: Collection[int]) -> list[Stretch]:
+    stretches = []
+    for schema in (DISK, MEMORY):
+        if blocks := _blocks(db, schema, sessions):
+            [(total,)] = db.rows(f"SELECT max(block) FROM {schema}.blocks")
+            breaks = [i for i, (a, b) in enumerate(pairwise(blocks), 1) if b - a > max(64, total // 8)]
+            stretches += [_run(schema, blocks[start:end]) for start, end in pairwise([0, *breaks, len(blocks)])]
+    return stretches
+
+
+def _run(schema: str, blocks: list[int]) -> Stretch:
+    between, ends = "f.rowid BETWEEN ? AND ?", (blocks[0] << BLOCK_BITS, blocks[-1] << BLOCK_BITS | IN_BLOCK)
+    if blocks[-1] - blocks[0] < len(blocks):
+        return Stretch(schema, between, ends, (blocks[0], blocks[-1]))
+    return Stretch(
+        schema,
+        f"{between} AND f.rowid >> {BLOCK_BITS} IN carray(?)",
+        (*ends, integers(blocks)),
+        (blocks[0], blocks[-1]),
+    )
+
+
+def _blocks(db: Database, schema: str, sessions: Collection[int]) -> list[int]:
+    numbers, shift = [number for number in sessions if schema_of(number) == schema], ORDINAL_BITS - BLOCK_BITS
+    select = f"""SELECT block FROM carray(?) CROSS JOIN {schema}.blocks
+        ON page >= value << {shift} AND page < (value + 1) << {shift}"""
+    return sorted(block for (block,) in db.rows(select, (integers(numbers),))) if numbers else []
