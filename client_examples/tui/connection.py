@@ -1,0 +1,84 @@
+"""JSON-RPC with a spawned server, on asyncio alone."""
+
+import asyncio
+import itertools
+import json
+import os
+from asyncio.subprocess import PIPE
+from collections.abc import Callable
+from typing import Any
+
+Json = dict[str, Any]
+
+STALE_CURSOR = -32801
+# Python indexes strings by code point, which is what utf-32 offsets count.
+_CAPABILITIES = {"general": {"positionEncodings": ["utf-32"]}, "window": {"workDoneProgress": True}}
+
+
+class ServerError(Exception):
+    def __init__(self, message: str, code: int | None = None) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class Connection:
+    def __init__(self, on_notification: Callable[[str, Json], None], on_exit: Callable[[str], None]) -> None:
+        self._on_notification, self._on_exit = on_notification, on_exit
+        self._ids = itertools.count()
+        self._replies: dict[int, asyncio.Future[Json]] = {}
+        self._reader: asyncio.Task[None] | None = None
+
+    async def start(self, command: list[str]) -> None:
+        self.process = await asyncio.create_subprocess_exec(*command, stdin=PIPE, stdout=PIPE, stderr=PIPE)
+        self._reader = asyncio.create_task(self._read())
+        await self.request("initialize", processId=os.getpid(), capabilities=_CAPABILITIES)
+        self._send(method="initialized", params={})
+
+    async def stop(self) -> None:
+        if self._reader and not self._reader.done():
+            self._on_exit = lambda _: None
+            self._send(id=next(self._ids), method="shutdown")
+            self._send(method="exit")
+            self.process.stdin.close()
+            await self._reader
+
+    async def request(self, method: str, **params: Any) -> Any:
+        """Cancelling the task that awaits this cancels the server's work too."""
+        id = next(self._ids)
+        self._replies[id] = asyncio.get_running_loop().create_future()
+        self._send(id=id, method=method, params=params)
+        try:
+            reply = await self._replies[id]
+        except asyncio.CancelledError:
+            self._send(method="$/cancelRequest", params={"id": id})
+            raise
+        finally:
+            del self._replies[id]
+        if "error" in reply:
+            raise ServerError(reply["error"]["message"], reply["error"]["code"])
+        return reply["result"]
+
+    def _send(self, **message: Any) -> None:
+        body = json.dumps({"jsonrpc": "2.0", **message}).encode()
+        if not self.process.stdin.is_closing():
+            self.process.stdin.write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
+
+    async def _read(self) -> None:
+        stderr = asyncio.create_task(self.process.stderr.read())
+        try:
+            while True:
+                header = await self.process.stdout.readuntil(b"\r\n\r\n")
+                length = int(header.partition(b"Content-Length:")[2].split()[0])
+                self._receive(json.loads(await self.process.stdout.readexactly(length)))
+        except asyncio.IncompleteReadError:
+            status = await self.process.wait()
+            self._on_exit(f"{(await stderr).decode(errors='replace')}The server ended with status {status}.")
+
+    def _receive(self, message: Json) -> None:
+        if "method" not in message:
+            if (reply := self._replies.get(message["id"])) and not reply.done():
+                reply.set_result(message)
+        elif "id" in message:  # The server's only request asks leave to report progress.
+            self._send(id=message["id"], result=None)
+        else:
+            self._on_notification(message["method"], message.get("params"))
