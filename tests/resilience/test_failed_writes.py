@@ -1,0 +1,111 @@
+"""A full disk or an unwritable cache gives INDEX_FAILED with its cause, until it is mended."""
+
+import random
+from contextlib import ExitStack
+
+import psutil
+import pytest
+
+from tests.resilience.history import answers, clean_answers, talk, write_history
+from tests.resilience.processes import MIB, UNPRIVILEGED_SERVER, dsh_search, limit, refusal, with_mode
+from tests.support.client import eventually
+from tests.support.logs import said
+
+
+def cap_files(server, size):
+    """Writes past this offset fail as they do on a full disk: part-way, with earlier ones done."""
+    return limit(server, psutil.RLIMIT_FSIZE, size)
+
+
+@pytest.mark.parametrize("room", [0, 20_000, 2 * MIB], ids=["none", "for part of the schema", "for some commits"])
+def test_a_first_index_that_runs_out_of_room_finishes_once_there_is_more(large, index, spawn, room):
+    server = cap_files(spawn(large.root), room).initialize()
+
+    error = refusal(server.search, "everywhere")
+    assert error.name == "INDEX_FAILED"
+    assert str(index) in error.message
+    assert "disk" in error.message
+
+    cap_files(server, None)
+    assert answers(server) == large.answers
+    assert "damaged" not in server.stderr
+
+
+@pytest.mark.parametrize("restart", [False, True], ids=["in the same server", "after a kill"])
+def test_a_transaction_that_fails_part_way_leaves_nothing_of_itself(root, serve, restart):
+    rng = random.Random(0)
+    grown, rewritten, deleted, _ = write_history(root, 4)
+    server = serve()
+    server.search("everywhere")
+    cap_files(server, MIB // 2)
+    talk(grown, rng, 300).save()
+    del rewritten.events[1:]
+    rewritten.rewrite()
+    deleted.path.unlink()
+
+    assert refusal(server.request, "session/reconcile").name == "INDEX_FAILED"
+    assert refusal(server.hits, grown.id, "everywhere").name == "INDEX_FAILED"
+
+    if restart:
+        server.process.kill()
+        server = serve()
+    cap_files(server, None)
+    assert server.request("session/reconcile")["unchanged"] >= 1
+    assert answers(server) == clean_answers(root)
+
+
+def test_a_server_recovers_without_being_asked(root, spawn):
+    said(root, "s1", "walrus")
+    server = cap_files(spawn(root), 0).initialize()
+    eventually(lambda: server.request("session/status")["index"].get("error"))
+    cap_files(server, None)
+
+    eventually(lambda: server.request("session/status")["sessions"] == 1)
+
+
+def test_live_sessions_are_searchable_on_a_full_disk(root, tmp_path, spawn):
+    server = cap_files(spawn(root), 0).initialize()
+    live = said(tmp_path / "elsewhere", "live", "walrus")
+    server.request("session/open", sessionId="live", header=live.header, events=live.events)
+
+    assert server.ids("walrus", sessionFilter={"availability": ["live"]}) == ["live"]
+    assert server.hits("live", "walrus")
+
+
+@pytest.mark.parametrize("inside", ["index", "missing/index"])
+def test_an_unwritable_cache_folder(root, tmp_path, spawn, inside):
+    said(root, "s1", "walrus")
+    (cache := tmp_path / "cache").mkdir()
+    with with_mode(cache, 0o500):
+        server = spawn(root, index=cache / inside, command=UNPRIVILEGED_SERVER).initialize()
+        error = refusal(server.search, "walrus")
+    assert error.name == "INDEX_FAILED"
+    assert "Permission denied" in error.message
+
+    assert server.ids("walrus") == ["s1"]
+
+
+@pytest.mark.parametrize("pattern", ["*", "*.sqlite3"])
+def test_a_read_only_index_is_not_passed_off_as_current(root, index, spawn, pattern):
+    said(root, "old", "walrus")
+    assert dsh_search(root, index).returncode == 0
+    said(root, "new", "narwhal")
+    with ExitStack() as stack:
+        for path in index.parent.glob(pattern):
+            stack.enter_context(with_mode(path, 0o400))
+        server = spawn(root, command=UNPRIVILEGED_SERVER).initialize()
+        assert refusal(server.search, "narwhal").name == "INDEX_FAILED"
+    for path in index.parent.iterdir():  # SQLite gives new side files the mode that the index had.
+        path.chmod(0o600)
+
+    assert server.ids("narwhal") == ["new"]
+
+
+def test_the_command_line_names_an_unusable_cache(root, index):
+    said(root, "s1", "walrus")
+    index.parent.write_text("a file where the folder should be")
+    search = dsh_search(root, index, "walrus")
+
+    assert search.returncode == 2
+    assert str(index) in search.stderr
+    assert "Traceback" not in search.stderr
