@@ -8,6 +8,9 @@ from dsh_search_server.documents.kinds import Kind
 from dsh_search_server.logs.records import Event, scrub
 from dsh_search_server.text.cleaning import strip_escapes
 
+# Numbers stay as they were written.
+_decode_arguments = json.JSONDecoder(strict=False, parse_int=str, parse_float=str).decode
+
 
 class Content(NamedTuple):
     kind: Kind
@@ -31,54 +34,49 @@ def items(value: Any, *path: str) -> list[Any]:
     return value if type(value) is list else []
 
 
-def _lines(texts: Iterable[str]) -> str:
-    return strip_escapes("\n".join(filter(None, texts)))
+def _lines(texts: Iterable[Any]) -> str:
+    return strip_escapes("\n".join([text for text in texts if text and type(text) is str]))
 
 
-def _block_texts(blocks: Any, wanted: str = "text") -> Iterator[str]:
-    if type(blocks) is str and wanted == "text":
-        yield blocks
-    for block in items(blocks):
-        kind = field(block, "type")
-        if kind == wanted:
-            yield string(block, "text")
-        elif wanted == "text" and kind == "tool-result":
-            yield from (string(inner, "text") or _block_name(inner) for inner in items(block, "content"))
-        elif wanted == "text":
-            yield _block_name(block)
-
-
-def _block_name(block: Any) -> str:
-    return string(block, "attachment", "name") or string(block, "toolName")
-
-
-def _blocks(data: Any) -> Any:
-    # Early logs have the blocks directly in `content`.
-    return field(data, "message", "content") or field(data, "content")
+def _blocks(data: Any) -> tuple[list[Any], list[Any]]:
+    """Return a message's texts, and its reasoning. Early logs have the blocks directly in `content`."""
+    texts: list[Any] = []
+    reasoning: list[Any] = []
+    content = field(data, "message", "content") or field(data, "content")
+    for block in content if type(content) is list else [{"type": "text", "text": content}]:
+        match block:
+            case {"type": "text", "text": text}:
+                texts.append(text)
+            case {"type": "reasoning", "text": text}:
+                reasoning.append(text)
+            case {"type": "tool-result", "content": list(inner)}:
+                texts += [string(part, "text") or string(part, "attachment", "name") for part in inner]
+            case {"attachment": {"name": name}} | {"toolName": name}:
+                texts.append(name)
+    return texts, reasoning
 
 
 def _message(kind: Kind) -> Callable[[Any], Content]:
-    return lambda data: Content(kind, _lines(_block_texts(_blocks(data))))
+    return lambda data: Content(kind, _lines(_blocks(data)[0]))
 
 
 def user_message(data: Any) -> Content:
     source = field(data, "source") or field(data, "message", "source")
-    author, texts = string(source, "kind"), list(_block_texts(_blocks(data)))
+    author, texts = string(source, "kind"), _blocks(data)[0]
     if author == "compact-checkpoint" or (author == "plugin" and field(source, "plugin") == "compact"):
         return Content("summary", _lines(texts[1:-1] or texts))  # The outer blocks are fixed wrapping.
     return Content("prompt" if author in ("user", "user-question-reply", "") else "context", _lines(texts))
 
 
 def _assistant_message(data: Any) -> Content:
-    blocks = _blocks(data)
-    return Content("answer", _lines(_block_texts(blocks)), _lines(_block_texts(blocks, "reasoning")))
+    return Content("answer", *map(_lines, _blocks(data)))
 
 
 def _tool_call(data: Any) -> Content:
     arguments = field(data, "arguments")
     if type(arguments) is str:
         try:  # noqa: SIM105
-            arguments = json.loads(arguments, strict=False, parse_int=str, parse_float=str)
+            arguments = _decode_arguments(arguments)
         except (ValueError, RecursionError):
             pass  # A model can write broken JSON, and that is worth finding as it stands.
     return Content("tool-call", scrub(_lines([string(data, "name"), *_values(arguments)])))
@@ -97,12 +95,12 @@ def _values(value: Any) -> Iterator[str]:
             yield str(value)
 
 
-def _failure(failure: Any) -> list[str]:
-    return [string(failure), string(failure, "message"), string(failure, "name"), string(failure, "code")]
+def _failure(failure: Any) -> list[Any]:
+    return [failure.get(key) for key in ("message", "name", "code")] if type(failure) is dict else [failure]
 
 
 def _tool_result(data: Any) -> Content:
-    return Content("tool-result", _lines([*_block_texts(_blocks(data)), *_failure(field(data, "error"))]))
+    return Content("tool-result", _lines([*_blocks(data)[0], *_failure(field(data, "error"))]))
 
 
 def _turn_end(data: Any) -> Content:
@@ -111,7 +109,7 @@ def _turn_end(data: Any) -> Content:
     if how in ("completed", "forked"):
         return Content("error", "")
     detail = [*_failure(field(reason, "error") or field(reason, "failure")), string(reason, "message")]
-    return Content("error", _lines(detail if how == "error" and any(detail) else [how, *detail]))
+    return Content("error", (how == "error" and _lines(detail)) or _lines([how, *detail]))
 
 
 def _title(data: Any) -> Content:
@@ -182,4 +180,4 @@ def extract(event: Event) -> Content | None:
 
 
 def has_text(content: Content) -> bool:
-    return any(part and not part.isspace() for part in (content.text, content.reasoning))
+    return bool(content.text.strip() or content.reasoning.strip())

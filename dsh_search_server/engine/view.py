@@ -165,6 +165,8 @@ class View:
         if log:
             path = display(log_path(log.folder, log.name))
             raise SearchError(Code.CORRUPT_SESSION, f"Cannot read {path}: {log.error}.")
+        if self._freshness.left_out:
+            raise SearchError(Code.SOURCE_CONFLICT, "The session's log is being rewritten; try again.")
         _require(roots)  # It may be in a root that has never been listed.
         raise SearchError(Code.SESSION_NOT_FOUND, f"There is no session {session_id!r} in the mounted roots.")
 

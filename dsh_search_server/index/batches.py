@@ -13,7 +13,7 @@ from dsh_search_server.index.schema import CURRENT, KINDS, LOG_ONLY, SHELVES_OF,
 from dsh_search_server.logs.frames import LogError
 from dsh_search_server.logs.layout import Source, id_from_folder
 from dsh_search_server.logs.reader import Bookmark, Location, LogReader
-from dsh_search_server.text.tokens import token_streams
+from dsh_search_server.text.tokens import tokens
 
 BATCH_CHARACTERS = 1 << 20
 _TYPE_CODES = {name: code for code, name in enumerate(DOCUMENT_TYPES)}
@@ -27,7 +27,7 @@ class Rows(NamedTuple):
     withdrawn: list[int]
     documents: list[tuple[object, ...]]
     texts: list[tuple[int, bytes]]
-    shelves: dict[int, list[tuple[int, *tuple[bytes, ...]]]]
+    shelves: dict[int, list[tuple[int, *tuple[bytes | str, ...]]]]
     shadows: list[Shadow]
     copies: list[tuple[int, int]]
     characters: int
@@ -77,8 +77,8 @@ def to_rows(changes: Changes) -> Rows:
         for shelf in SHELVES_OF["echo" if is_echo else VOICE_OF[kind]]:
             if length <= shelf.longest:
                 break
-        streams = token_streams(text) + (token_streams(reasoning) if shelf.voice == "said" else ())
-        rows.shelves.setdefault(shelf.number, []).append((ordinal, *streams))
+        columns = (tokens(text), reasoning and tokens(reasoning)) if shelf.voice == "said" else (tokens(text),)
+        rows.shelves.setdefault(shelf.number, []).append((ordinal, *columns))
         codes = _TYPE_CODES[event_type], _KIND_CODES[kind], CURRENT if on_surface else LOG_ONLY
         rows.documents.append((ordinal, seq, time, *codes, tool, shelf.number, *(location or _NOWHERE)))
         if location is None:
@@ -118,15 +118,15 @@ class _LogBatches:
             if transcript is None:
                 assert reader.header
                 transcript = self._transcript = Transcript(reader.header)
-            whole_frame, length = span.opens and span.closes, span.end - span.start
+            length, is_located = span.end - span.start, span.is_cheap_to_reread
             for line, event in events:
-                transcript.add(event, changes, Location(span.start, length, line) if whole_frame else None)
+                transcript.add(event, changes, Location(span.start, length, line) if is_located else None)
             if changes.characters > BATCH_CHARACTERS:
-                checkpoint = msgspec.msgpack.encode((reader.bookmark(False), transcript)) if span.closes else None
+                checkpoint = msgspec.msgpack.encode((reader.bookmark(), transcript)) if span.closes else None
                 yield Batch(summarize(transcript, self._source, ""), to_rows(changes), restarts, checkpoint, False)
                 changes, restarts = Changes(), False
         assert transcript
-        checkpoint = msgspec.msgpack.encode((reader.bookmark(True), transcript))
+        checkpoint = msgspec.msgpack.encode((reader.bookmark(), transcript))
         yield Batch(summarize(transcript, self._source, reader.fingerprint), to_rows(changes), restarts, checkpoint)
 
     def _failure(self, reason: str, fingerprint: str) -> Batch:

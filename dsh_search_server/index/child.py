@@ -3,6 +3,7 @@
 multiprocessing would import the host program's main module again, and add a tracker process.
 """
 
+import gc
 import os
 import pickle
 import subprocess
@@ -17,7 +18,7 @@ T = TypeVar("T")
 A = TypeVar("A")
 
 # How far the child may run ahead, so that it works on while the parent commits.
-_BUFFER_BYTES = 24 << 20
+_BUFFER_BYTES = 16 << 20
 _PACKAGES = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 
 
@@ -102,6 +103,9 @@ def _main() -> None:
     generator, argument = pickle.load(sys.stdin.buffer)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     sys.setswitchinterval(0.0005)
+    gc.set_threshold(50_000)
+    if hasattr(os, "nice"):
+        os.nice(5)  # The parent's searches and its one writer come first.
     outbox = _Outbox()
     try:
         for item in generator(argument):

@@ -65,6 +65,9 @@ class IndexFile:
         """Open the index for writing, or return None if it has to be made first."""
         if not self.has_our_header():
             return None
+        for suffix in ("", "-lock", *_SIDE_FILES):  # A copy or a restore may have widened their modes.
+            with suppress(OSError):
+                os.chmod(self.path + suffix, os.stat(self.path + suffix).st_mode & 0o600)
         db = apsw.Connection(self.path, flags=apsw.SQLITE_OPEN_READWRITE)
         try:
             db.set_busy_timeout(BUSY_TIMEOUT_MS)

@@ -290,7 +290,7 @@ class Keeper:
     def _keep_up(self) -> None:
         self._upkeep_due = math.inf
         try:
-            if self._store and any(upkeep.owed(self._store)):
+            if self._store and upkeep.owed(self._store):
                 with self._lock.held(0):
                     if upkeep.step(self._store):
                         self._upkeep_due = time.monotonic() + 0.015  # A gap in which others get the lock.

@@ -98,7 +98,7 @@ class Overlay:
             if source and before and source.folder == before.folder and session.bookmark:
                 with LogReader(source) as reader:
                     if reader.resume(session.bookmark) and self._extend(session, _unpushed(session, reader)):
-                        session.bookmark = reader.bookmark(finished=True)
+                        session.bookmark = reader.bookmark()
                         return
         self._rebuild(session)
 
@@ -143,7 +143,7 @@ class Overlay:
                 first = list(islice(events, 1))  # Reading begins, and with it comes the header.
                 assert reader.header
                 self._restart(session, reader.header, chain(first, events))
-                session.bookmark = reader.bookmark(finished=True)
+                session.bookmark = reader.bookmark()
                 return
         created = pushed[0].time or 0 if pushed else session.opened_at
         self._restart(session, session.given_header or Header(session.id, created), pushed)

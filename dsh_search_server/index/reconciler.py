@@ -55,7 +55,6 @@ class Reconciler:
             except ChildEnded:
                 log.info("A worker process ended early; reading the remaining logs without one.")
                 self._run(replan().tasks, counts, report, use_workers=False)
-            self._store.commit()
         finally:
             self._store.roll_back()
         return counts
@@ -92,6 +91,7 @@ class Reconciler:
                 self._owners.pop(task.folder, None)
                 pace.step()
                 self._between()
+        pace.finish()
 
     def _write(self, task: Task, batch: Batch) -> None:
         error, fingerprint = batch.summary.error, batch.summary.fingerprint
@@ -114,6 +114,11 @@ class _Pace:
 
     def __init__(self, store: Store) -> None:
         self._store, self._quota, self._since = store, _FIRST_COMMIT, time.monotonic()
+
+    def finish(self) -> None:
+        self._store.commit()
+        if self._quota > _FIRST_COMMIT:
+            self._store.empty_wal()
 
     def step(self) -> None:
         store = self._store

@@ -41,7 +41,7 @@ class Shelf(NamedTuple):
     @property
     def columns(self) -> tuple[str, ...]:
         """An assistant message is one document, so its reasoning shares a row with its answer."""
-        return ("words", "parts", "reasoning", "reasoning_parts")[: 4 if self.voice == "said" else 2]
+        return ("text", "reasoning") if self.voice == "said" else ("text",)
 
 
 SHELVES = tuple(

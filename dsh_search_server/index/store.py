@@ -156,7 +156,7 @@ class Store:
             self.db.executemany(sql, [(base + row[0], *row[1:]) for row in values])
 
         for ordinal in rows.withdrawn:
-            self._delete(base + ordinal, base + ordinal)
+            self._purged |= self._delete(base + ordinal, base + ordinal)
         insert("INSERT INTO main.documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows.documents)
         insert("INSERT INTO main.texts VALUES (?, ?)", rows.texts)
         pages = sorted({ordinal >> BLOCK_BITS for streams in rows.shelves.values() for ordinal, *_ in streams})

@@ -16,6 +16,10 @@ class Owed(NamedTuple):
     unpurged: int
     purging: int
 
+    def __bool__(self) -> bool:
+        """Inbox entries are withdrawn all the time; their words wait for the next removal of a session."""
+        return bool(self.untidy or self.purging)
+
 
 def owed(store: Store) -> Owed:
     return Owed(*store.db.execute("SELECT untidy, unpurged, purging FROM state").get)
@@ -31,7 +35,7 @@ def step(store: Store) -> bool:
                 if _merge(store, shelf, _PAGES_A_STEP):
                     break
                 db.execute("UPDATE state SET untidy = untidy & ~?", (1 << shelf.number,))
-        elif unpurged:
+        elif unpurged and purging:
             # Deleted words stay in a segment until it is rewritten. A negative merge starts on all of them.
             for shelf in _shelves(unpurged):
                 _merge(store, shelf, -1)
@@ -39,7 +43,7 @@ def step(store: Store) -> bool:
         db.execute("COMMIT")
     finally:
         store.roll_back()
-    if unpurged or owed(store).untidy:
+    if (unpurged and purging) or owed(store).untidy:
         return True
     db.execute("PRAGMA incremental_vacuum").fetchall()
     if store.empty_wal() and purging:

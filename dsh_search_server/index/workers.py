@@ -20,7 +20,7 @@ def read_in_parallel(readings: Sequence[Reading]) -> Generator[Batch, None, None
     if sum(reading.source.size for reading in readings if not reading.checkpoint) < _WORTH_A_PROCESS:
         yield from read_logs(readings)
         return
-    count = min(len(readings), _MOST_WORKERS, max(1, (os.cpu_count() or 1) - 1))
+    count = min(len(readings), _MOST_WORKERS, os.cpu_count() or 1)
     with ExitStack() as stack:
         workers = [stack.enter_context(closing(Child(read_logs, readings[n::count]))) for n in range(count)]
         for _, worker in zip(readings, cycle(workers), strict=False):

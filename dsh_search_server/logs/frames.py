@@ -12,6 +12,9 @@ _MAX_EXPANSION = 500
 # A line that grows past this is measured before any more of it is kept.
 _LONG_LINE = 8 << 20
 _SPAN_BYTES = 128 << 10
+SMALL_FRAME = 256 << 10
+# Each list or object takes twenty times its bytes once decoded.
+_MAX_BRACKETS = 2_000_000
 
 _MAGIC = b"\x28\xb5\x2f\xfd"
 _LONGEST_FRAME_HEADER = 18
@@ -29,8 +32,8 @@ class Span(NamedTuple):
     start: int
     end: int
     # A large frame comes as several spans. Reading can resume only after the one that closes it.
-    opens: bool = True
     closes: bool = True
+    is_cheap_to_reread: bool = True
 
 
 def plain_spans(file: BinaryIO, offset: int, size: int) -> Iterator[Span]:
@@ -54,7 +57,7 @@ def zstd_spans(file: BinaryIO, offset: int, size: int, decompressor: zstandard.Z
     """Yield the lines of each frame that is complete within `size` bytes."""
     first, expanded = offset, 0
     while offset < size and (cuts := _block_ends(file, offset, size)):
-        end, opens, measured = cuts[-1], True, False
+        end, measured, before = cuts[-1], False, expanded
         pending: list[bytes] = []
         held = 0
         for cut, chunk in zip(cuts, _inflate(file, offset, cuts, decompressor), strict=True):
@@ -69,8 +72,8 @@ def zstd_spans(file: BinaryIO, offset: int, size: int, decompressor: zstandard.Z
                 if rest and cut == end:
                     raise LogError(f"the frame at byte {offset} ends in the middle of a line")
                 pending, held = [rest], len(rest)
-                yield Span([] if text.isspace() else text.split(b"\n")[:-1], offset, end, opens, cut == end)
-                opens = False
+                is_small = cut == end and len(text) == expanded - before <= SMALL_FRAME
+                yield Span([] if text.isspace() else text.split(b"\n")[:-1], offset, end, cut == end, is_small)
             elif held > _LONG_LINE and not measured:
                 _refuse_long_line(_inflate(file, offset, cuts, zstandard.ZstdDecompressor()))
                 measured = True
@@ -92,7 +95,7 @@ def _block_ends(file: BinaryIO, start: int, size: int) -> list[int] | None:
         file.seek(position)
         block = int.from_bytes(file.read(3), "little")
         last, kind, length = block & 1, block >> 1 & 3, block >> 3
-        if length > zstandard.BLOCKSIZE_MAX:
+        if not block or length > zstandard.BLOCKSIZE_MAX:
             raise LogError(f"the frame at byte {start} is damaged")
         position += 3 + (1 if kind == _RLE_BLOCK else length) + (checksum if last else 0)
         ends.append(position)
@@ -114,13 +117,16 @@ def _inflate(file: BinaryIO, start: int, cuts: list[int], decompressor: zstandar
 
 
 def _refuse_long_line(chunks: Iterable[bytes], until_line_end: bool = False) -> None:
-    length = 0
+    length = brackets = 0
     for chunk in chunks:
-        line_end = chunk.find(b"\n")
-        length += len(chunk) if line_end < 0 else line_end
+        ending, line_break, _ = chunk.partition(b"\n")
+        length += len(ending)
+        brackets += ending.count(b"[") + ending.count(b"{")
         if length > MAX_LINE:
             raise LogError("a line is longer than the limit of 256 MiB")
-        if line_end >= 0:
+        if brackets > _MAX_BRACKETS and length > _LONG_LINE:
+            raise LogError(f"a line has more lists and objects than the limit of {_MAX_BRACKETS:,}")
+        if line_break:
             if until_line_end:
                 return
-            length = len(chunk) - chunk.rfind(b"\n") - 1
+            length, brackets = len(chunk) - chunk.rfind(b"\n") - 1, 0

@@ -1,13 +1,14 @@
 """Streams one log's events, from its start or from where an earlier reading stopped."""
 
 import os
+import time
 import zlib
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple, Self
 
 import zstandard
 
-from dsh_search_server.logs.frames import LogError, Span, plain_spans, zstd_spans
+from dsh_search_server.logs.frames import SMALL_FRAME, LogError, Span, plain_spans, zstd_spans
 from dsh_search_server.logs.layout import Source, fingerprint, log_path
 from dsh_search_server.logs.records import (
     NEWEST_FORMAT,
@@ -18,7 +19,8 @@ from dsh_search_server.logs.records import (
     decode_version,
 )
 
-_SEAL_BYTES = 128 << 10
+_SEAL_BYTES = 64 << 10
+_SECONDS_BETWEEN_FULL_CHECKS = 60
 
 
 class Bookmark(NamedTuple):
@@ -28,8 +30,10 @@ class Bookmark(NamedTuple):
     inode: int
     size: int
     offset: int
-    seal: int
     next_seq: int
+    checksum: int  # Of all that was read.
+    checked: float  # When that was last compared with the file.
+    seal: int  # A checksum of only the two ends.
 
 
 class Location(NamedTuple):
@@ -56,7 +60,7 @@ def read_again(folder: bytes, name: bytes, location: Location, decompressor: zst
             file.seek(location.offset)
             data = file.read(location.length)
         if name.endswith(b".zstd"):
-            data = decompressor.stream_reader(data).read(512 << 10)
+            data = decompressor.stream_reader(data).read(SMALL_FRAME)
         return decode_event(data.split(b"\n", location.line + 1)[location.line])
     except (OSError, IndexError, zstandard.ZstdError):
         raise LogError("the log has changed") from None
@@ -74,7 +78,9 @@ class LogReader:
         self._status = os.fstat(self._file.fileno())
         self.fingerprint = fingerprint(source.version, self._status)
         self.header: Header | None = None
-        self.offset = self._next_seq = 0
+        self._offset = self._next_seq = 0
+        self._summed = self._checksum = 0
+        self._checked = 0.0
 
     def __enter__(self) -> Self:
         return self
@@ -84,40 +90,44 @@ class LogReader:
 
     def resume(self, bookmark: Bookmark) -> bool:
         """Skip what was read before, unless the log has been replaced or rewritten since."""
-        size = self._status.st_size
-        intact = (
-            (bookmark.name, bookmark.inode) == (self._name, self._status.st_ino)
-            and size >= bookmark.offset
-            # A change that left the size alone is an edit, perhaps in a part that the seal does not cover.
-            and (size != bookmark.size or bookmark.offset <= 2 * _SEAL_BYTES)
-            and self._seal(bookmark.offset) == bookmark.seal
-        )
-        if intact:
-            self.offset, self._next_seq = bookmark.offset, bookmark.next_seq
-        return intact
+        size, offset, checked = self._status.st_size, bookmark.offset, bookmark.checked
+        if (bookmark.name, bookmark.inode) != (self._name, self._status.st_ino) or size < offset:
+            return False
+        # A run of appends is checked only at the log's two ends, or each would cost more than the last.
+        if size > bookmark.size and abs(time.time() - checked) < _SECONDS_BETWEEN_FULL_CHECKS:
+            is_intact = self._seal(offset) == bookmark.seal
+        else:
+            is_intact, checked = self._sum(0, offset) == bookmark.checksum, time.time()
+        if is_intact:
+            self._offset, self._next_seq = offset, bookmark.next_seq
+            self._summed, self._checksum, self._checked = offset, bookmark.checksum, checked
+        return is_intact
 
-    def bookmark(self, finished: bool) -> Bookmark:
-        size = self._status.st_size if finished else -1
-        seal = self._seal(self.offset)
-        return Bookmark(self._name, self._status.st_ino, size, self.offset, seal, self._next_seq)
+    def bookmark(self) -> Bookmark:
+        status, offset = self._status, self._offset
+        self._summed, self._checksum = offset, self._sum(self._summed, offset, self._checksum)
+        checks = self._checksum, self._checked, self._seal(offset)
+        return Bookmark(self._name, status.st_ino, status.st_size, offset, self._next_seq, *checks)
 
     def _seal(self, offset: int) -> int:
-        """Checksum both ends of what was read; checking all of it would make each append cost more."""
-        self._file.seek(0)
-        head = self._file.read(min(offset, _SEAL_BYTES))
-        tail_start = max(len(head), offset - _SEAL_BYTES)
-        self._file.seek(tail_start)
-        return zlib.crc32(self._file.read(offset - tail_start), zlib.crc32(head))
+        head = min(offset, _SEAL_BYTES)
+        return self._sum(max(head, offset - _SEAL_BYTES), offset, self._sum(0, head))
+
+    def _sum(self, start: int, end: int, checksum: int = 0) -> int:
+        self._file.seek(start)
+        for position in range(start, end, 1 << 20):
+            checksum = zlib.crc32(self._file.read(min(1 << 20, end - position)), checksum)
+        return checksum
 
     def spans(self) -> Iterator[tuple[Span, list[tuple[int, Event]]]]:
         """Yield each span with its events and their line numbers. A torn tail just ends the reading."""
         compressed, size = self._name.endswith(b".zstd"), self._status.st_size
         spans = (
-            zstd_spans(self._file, self.offset, size, zstandard.ZstdDecompressor())
+            zstd_spans(self._file, self._offset, size, zstandard.ZstdDecompressor())
             if compressed
-            else plain_spans(self._file, self.offset, size)
+            else plain_spans(self._file, self._offset, size)
         )
-        resumed = self.offset > 0
+        resumed = self._offset > 0
         for span in spans:
             events = []
             for number, line in enumerate(span.lines):
@@ -134,7 +144,7 @@ class LogReader:
                         raise
                     return
             if span.closes:
-                self.offset = span.end
+                self._offset = span.end
             if resumed or self.header:
                 yield span, events
         if not resumed and self.header is None:

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
-from dsh_search_server.text.clues import STOP_WORDS
+from dsh_search_server.text.english import STOP_WORDS
 from dsh_search_server.text.query import Term, Words
-from dsh_search_server.text.tokens import token_streams
+from dsh_search_server.text.tokens import tokens
 
 # FTS5 holds a page of every segment for every word, so a long query goes to it in part.
 _MOST_WORDS = 32
@@ -29,8 +29,8 @@ def _phrase(words: Words, unfinished: bool) -> str:
 
 
 def searchable(text: str) -> bytes:
-    """Spell a text's tokens for `Condition.holds`. The bar ends a phrase where FTS5 would: at a column's end."""
-    return b" %b " % b" ".join(b" | ".join(token_streams(text)).lower().split()) if text else b""
+    """Spell a text's tokens for `Condition.holds`."""
+    return b" %b " % b" ".join(tokens(text).lower().split())
 
 
 class Condition:
@@ -56,8 +56,8 @@ class Condition:
         kept = finished if len(finished) > 1 else telling if len(telling) > 1 else self.terms
         return Condition(sorted(kept, key=lambda term: -len("".join(term.whole)))[:_OUTLINE_TERMS])
 
-    def holds(self, tokens: bytes) -> bool:
-        return all(any(needle in tokens for needle in spellings) for spellings in self._needles)
+    def holds(self, text: bytes) -> bool:
+        return all(any(needle in text for needle in spellings) for spellings in self._needles)
 
     def implies(self, other: "Condition") -> bool:
         """Tell whether all that meets this condition must meet the other."""

@@ -24,8 +24,8 @@ class Route(NamedTuple):
 
 
 ANYWHERE = Route((0, 1))
-_TEXT = Route((0,), "{words parts}: ")
-_REASONING = Route((1,), "{reasoning reasoning_parts}: ")
+_TEXT = Route((0,), "text: ")
+_REASONING = Route((1,), "reasoning: ")
 _TEXT_BUT_NOT_ANSWERS = _TEXT._replace(condition=f" AND d.kind != {KINDS.index('answer')}")
 
 

@@ -26,8 +26,7 @@ _VOICE_WEIGHT = {"said": 1.0, "tool": 0.65, "context": 0.4, "echo": 0.2}
 _SHELF_WEIGHT = np.array(
     [_VOICE_WEIGHT[s.voice] * (1 - 0.07 * max(0, math.log(min(s.longest, 16384) / 256, 2))) for s in SHELVES]
 )
-_NEARBY = 0.5
-_WHOLE_SESSION = 1.0
+_NEARBY = 0.3
 _CLUE_BITS = 5
 
 
@@ -120,7 +119,7 @@ class LooseSearch:
         scores = np.zeros(len(self._scope))
         for clue, count in zip(self.weights.clues, counts, strict=True):
             scores += clue.in_sessions * 2.2 * count / (count + damping)
-        return _WHOLE_SESSION * scores
+        return scores
 
 
 def _rarity(having: float, among: float) -> float:

@@ -54,12 +54,12 @@ _PLAIN = str.maketrans(
     dict(zip("øØłŁđĐħĦıʼ", "oOlLdDhHi ", strict=True)) | {"æ": "ae", "Æ": "Ae", "œ": "oe", "Œ": "Oe"}
 )
 
-FOREIGN = re.compile(r"[^\x00-\x7f]+")
+FOREIGN = re.compile(r"[^\x00-\x7f][^\x00-\x7f]*")  # Spelled so, `re` skips quickly to the first.
 _SPACE_FOR_PUNCTUATION = bytes(b if b > 127 or chr(b).isalnum() or chr(b) == "\n" else 32 for b in range(256))
 # The symbol comes first in each pattern so that the scan for it is a fast one.
 _LANGUAGE_NAMES = (
-    re.compile(rb"#(?<=(?<![A-Za-z0-9])[CcFf]#)"),
-    re.compile(rb"\+\+(?<=(?<![A-Za-z0-9])[CcGg]\+\+)"),
+    (ord("#"), re.compile(rb"#(?<=(?<![A-Za-z0-9])[CcFf]#)")),
+    (ord("+"), re.compile(rb"\+\+(?<=(?<![A-Za-z0-9])[CcGg]\+\+)")),
 )
 
 K = TypeVar("K")
@@ -108,13 +108,13 @@ def _fold(text: str, table: Memo[int, str]) -> bytes:
         text = FOREIGN.sub(lambda run: unicodedata.normalize("NFKC", run[0]).translate(table), text)
     raw = blank_blobs(text.encode())
     folded = raw.translate(_SPACE_FOR_PUNCTUATION)
-    symbols = [symbol for name in _LANGUAGE_NAMES for symbol in name.finditer(raw)]
-    if not symbols:
-        return folded
-    patched = bytearray(folded)
-    for symbol in symbols:
-        patched[symbol.start() : symbol.end()] = symbol[0]
-    return bytes(patched)
+    for symbol, name in _LANGUAGE_NAMES:
+        if symbol in raw and name.search(raw):
+            patched = bytearray(folded)
+            for found in name.finditer(raw):
+                patched[found.start() : found.end()] = found[0]
+            folded = bytes(patched)
+    return folded
 
 
 def fold(text: str) -> str:
@@ -124,4 +124,5 @@ def fold(text: str) -> str:
 
 def fold_to_tokens(text: str) -> bytes:
     """Fold for FTS5: spaces part all tokens, and each character of an unspaced script is a token."""
-    return _fold(text, _TOKENS).replace(b"#", b"# ").replace(b"++", b"++ ")
+    folded = _fold(text, _TOKENS).replace(b"#", b"# ")
+    return folded.replace(b"++", b"++ ") if ord("+") in folded else folded

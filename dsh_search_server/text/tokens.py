@@ -1,27 +1,31 @@
-"""Builds the two token streams that FTS5 indexes for a text: names whole, and names in parts."""
+"""Builds what FTS5 indexes for a text: its words, and then again the stretches around names, in parts."""
+
+import re
 
 from dsh_search_server.text.folding import MARKER, fold_to_tokens
 
-# A part starts at the second character of each shape: `parseHeader`, `XMLHttp`, `utf8Decode`.
-_HUMP_SHAPES = (b"aA", b"AAa", b"0Aa")
+# The capital that starts a part: `parseHeader`, `XMLHttp`, `utf8Decode`. It is sought in the text's shape,
+# since a pattern that starts with one fixed character is several times faster.
+_HUMP = re.compile(rb"A(?:(?<=aA)|(?<=[A0]A)(?=a))")
 _SHAPE = bytes(
     ord("a" if c.islower() else "A" if c.isupper() else "0" if c.isdigit() else " ") if c.isascii() else 32
     for c in map(chr, range(256))
 )
-# Above this, only the lines that hold a name are repeated in parts; all of them would double the index.
-_REPEAT_WHOLE_BELOW = 512
-_GAP = f" {MARKER} ".encode()
+# Above this, only the lines or sentences that hold a name are repeated in parts; all of them would double the index.
+_REPEAT_WHOLE_BELOW = 256
+# No query has this token, so no phrase can run across it.
+_GAP = MARKER.encode()
 
 
-def token_streams(text: str) -> tuple[bytes, bytes]:
-    """Return the text's words, and its words with names taken apart (empty if it has no names)."""
-    whole = fold_to_tokens(text)
+def tokens(text: str) -> bytes:
+    """Return tokens parted by white space, in their own case."""
+    whole = fold_to_tokens(text.replace(". ", "\n").replace("。", "\n"))
     humps = _find_humps(whole)
     if not humps:
-        return whole, b""
+        return whole
     if len(whole) < _REPEAT_WHOLE_BELOW:
-        return whole, _split_at(whole, humps)
-    pieces: list[bytes] = []
+        return b" ".join([whole, _GAP, _split_at(whole, humps)])
+    pieces = [whole, _GAP]
     copied = line_end = 0
     for hump in humps:
         if hump > line_end:
@@ -32,7 +36,7 @@ def token_streams(text: str) -> tuple[bytes, bytes]:
             line_end = whole.find(b"\n", hump) % (len(whole) + 1)
         pieces.append(whole[copied:hump])
         copied = hump
-    return whole, b" ".join([*pieces, whole[copied:line_end]])
+    return b" ".join([*pieces, whole[copied:line_end]])
 
 
 def name_parts(word: bytes) -> list[bytes]:
@@ -40,20 +44,12 @@ def name_parts(word: bytes) -> list[bytes]:
 
 
 def is_hump(text: str, position: int) -> bool:
-    return text[position - 1 : position + 2].encode().translate(_SHAPE).startswith(_HUMP_SHAPES)
+    return 1 in _find_humps(text[position - 1 : position + 2].encode())
 
 
 def _split_at(text: bytes, humps: list[int]) -> bytes:
     return b" ".join(text[start:end] for start, end in zip([0, *humps], [*humps, None], strict=True))
 
 
-def _find_humps(tokens: bytes) -> list[int]:
-    # Searching a table look-up of the text is several times faster than a regular expression.
-    find = tokens.translate(_SHAPE).find
-    humps = []
-    for shape in _HUMP_SHAPES:
-        position = 0
-        while position := find(shape, position) + 1:
-            humps.append(position)
-    humps.sort()
-    return humps
+def _find_humps(text: bytes) -> list[int]:
+    return [hump.start() for hump in _HUMP.finditer(text.translate(_SHAPE))]
