@@ -49,7 +49,7 @@ class Recording:
         batches, self._batches = self._batches, [[]]
         return [event for batch in batches for event in batch]
 
-    def save(self, root: Path) -> None:
+    def save(self, root: Path) -> Path:
         name = "session.v4.jsonl.zstd" if self._version else "session.jsonl.zstd"
         path = root / f"--code-{self._project}--" / self.id / name
         batches, self._batches = self._batches, [[]]
@@ -58,6 +58,7 @@ class Recording:
             batches.insert(0, [self.header])
         with path.open("ab") as log:
             log.write(b"".join(_compress(msgspec.json.Encoder().encode_lines(batch)) for batch in batches if batch))
+        return path
 
     @property
     def _place(self) -> Json:

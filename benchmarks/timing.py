@@ -1,0 +1,54 @@
+"""The ways of timing a server that several sections share."""
+
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from benchmarks.client import Reply, Server, serving
+from benchmarks.queries import Query
+from benchmarks.usage import memory_mb
+
+_KEYSTROKE_SECONDS = 0.04
+
+
+class Typed(NamedTuple):
+    times: list[float]
+    memory_mb: float
+
+
+def type_out(server: Server, keystrokes: Iterable[Query], method: str = "session/search", **params: Any) -> Typed:
+    times, memory = [], 0.0
+    for number, (_, text) in enumerate(keystrokes):
+        times.append(server.ask(method, query=text, prefix=True, **params).ms)
+        if number % 200 == 0:
+            memory = max(memory, memory_mb())
+    return Typed(times, max(memory, memory_mb()))
+
+
+def seconds_to_first_result(root: Path, index: Path, query: str) -> float:
+    with serving(root, index) as server:
+        server.search(query)
+        return server.age
+
+
+def search_while_indexing(root: Path, index: Path, keystrokes: Sequence[Query]) -> tuple[float, list[float]]:
+    """Return the seconds from spawn to the first hit, and the times of keystrokes from then until all is indexed."""
+    with serving(root, index) as server:
+        while not (page := server.search("the", wait=False).result)["items"] and not page["complete"]:
+            time.sleep(0.01)
+        first, times = server.age, []
+        for _, text in keystrokes:
+            page, ms = server.search(text, prefix=True, wait=False)
+            if page["complete"]:
+                break
+            times.append(ms)
+            time.sleep(_KEYSTROKE_SECONDS)
+        return first, times
+
+
+def pages(server: Server, method: str, most: int, **params: Any) -> list[Reply]:
+    replies = [server.ask(method, **params)]
+    while len(replies) < most and (cursor := replies[-1].result.get("nextCursor")):
+        replies.append(server.ask(method, cursor=cursor, **params))
+    return replies
