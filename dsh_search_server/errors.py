@@ -19,6 +19,11 @@ class Code(StrEnum):
     PERSISTENCE_FAILED = "PERSISTENCE_FAILED"
     INDEX_FAILED = "INDEX_FAILED"
 
+    @property
+    def wire_name(self) -> str:
+        """The code as dsh's own engine spells it."""
+        return f"SESSION_QUERY_{self}"
+
 
 class SearchError(Exception):
     """The message tells a person what is wrong and what to do. It never holds conversation text."""

@@ -1,6 +1,5 @@
 """What callers send and get. The protocol carries these same classes, with their names in camelCase."""
 
-from collections.abc import Callable
 from typing import Any, Literal
 
 from attrs import Attribute, field, frozen
@@ -17,7 +16,6 @@ Mode = Literal["all", "any", "phrase"]
 Match = Literal["auto", "all", "any", "phrase"]
 Order = Literal["relevance", "newest", "oldest"]
 Availability = Literal["live", "persisted"]
-Validator = Callable[[Any, "Attribute[Any]", Any], None]
 
 
 def camel_case(name: str) -> str:
@@ -25,25 +23,32 @@ def camel_case(name: str) -> str:
     return first + "".join(other.capitalize() for other in others)
 
 
-def _between(low: int, high: int, code: Code) -> Validator:
+# These three give a field its limits, which the JSON Schema takes from the metadata.
+def _between(low: int, high: int, code: Code = Code.INVALID_PARAMS) -> dict[str, Any]:
     def check(_: object, attribute: "Attribute[Any]", value: int) -> None:
         if not low <= value <= high:
             raise SearchError(code, f"`{attribute.name}` must be from {low} to {high}.")
 
-    return check
+    return {"validator": check, "metadata": {"minimum": low, "maximum": high}}
 
 
-def _check_query(_: object, __: object, query: Any) -> None:
-    if query is not None and len(query) > MAX_QUERY:
-        raise SearchError(Code.INVALID_QUERY, f"The query is longer than the limit of {MAX_QUERY:,} code points.")
-    if query is not None and not query.strip():
-        raise SearchError(Code.INVALID_QUERY, "The query is blank; type something to search for.")
+def _query() -> dict[str, Any]:
+    def check(_: object, __: object, query: str | None) -> None:
+        if query is not None and len(query) > MAX_QUERY:
+            raise SearchError(Code.INVALID_QUERY, f"The query is longer than the limit of {MAX_QUERY:,} code points.")
+        if query is not None and not query.strip():
+            raise SearchError(Code.INVALID_QUERY, "The query is blank; type something to search for.")
+
+    return {"validator": check, "metadata": {"maxLength": MAX_QUERY, "pattern": r"\S"}}
 
 
-def _check_values(_: object, attribute: "Attribute[Any]", values: tuple[object, ...] | None) -> None:
-    if values and len(values) > MAX_FILTER_VALUES:
-        message = f"`{camel_case(attribute.name)}` has more than the limit of {MAX_FILTER_VALUES:,} values."
-        raise SearchError(Code.INVALID_FILTER, message)
+def _values() -> dict[str, Any]:
+    def check(_: object, attribute: "Attribute[Any]", values: tuple[object, ...] | None) -> None:
+        if values and len(values) > MAX_FILTER_VALUES:
+            message = f"`{camel_case(attribute.name)}` has more than the limit of {MAX_FILTER_VALUES:,} values."
+            raise SearchError(Code.INVALID_FILTER, message)
+
+    return {"validator": check, "metadata": {"maxItems": MAX_FILTER_VALUES}}
 
 
 @frozen
@@ -64,13 +69,13 @@ class Range:
 
 @frozen(kw_only=True)
 class SessionFilter:
-    ids: tuple[str, ...] | None = field(default=None, validator=_check_values)
-    exclude_ids: tuple[str, ...] | None = field(default=None, validator=_check_values)
-    cwd: tuple[str | None, ...] | None = field(default=None, validator=_check_values)
+    ids: tuple[str, ...] | None = field(default=None, **_values())
+    exclude_ids: tuple[str, ...] | None = field(default=None, **_values())
+    cwd: tuple[str | None, ...] | None = field(default=None, **_values())
     cwd_under: str | None = None
-    parent: tuple[str | None, ...] | None = field(default=None, validator=_check_values)
-    origin: tuple[Origin, ...] | None = field(default=None, validator=_check_values)
-    availability: tuple[Availability, ...] | None = field(default=None, validator=_check_values)
+    parent: tuple[str | None, ...] | None = field(default=None, **_values())
+    origin: tuple[Origin, ...] | None = field(default=None, **_values())
+    availability: tuple[Availability, ...] | None = field(default=None, **_values())
     created_at: Range | None = None
     updated_at: Range | None = None
 
@@ -79,22 +84,22 @@ class SessionFilter:
 class EventFilter:
     seq: Range | None = None
     time: Range | None = None
-    type: tuple[str, ...] | None = field(default=None, validator=_check_values)
-    kind: tuple[Kind, ...] | None = field(default=None, validator=_check_values)
-    surface: tuple[Surface, ...] | None = field(default=None, validator=_check_values)
-    tool: tuple[str, ...] | None = field(default=None, validator=_check_values)
+    type: tuple[str, ...] | None = field(default=None, **_values())
+    kind: tuple[Kind, ...] | None = field(default=None, **_values())
+    surface: tuple[Surface, ...] | None = field(default=None, **_values())
+    tool: tuple[str, ...] | None = field(default=None, **_values())
 
 
 @frozen(kw_only=True)
 class Paging:
-    limit: int = field(default=20, validator=_between(1, MAX_LIMIT, Code.INVALID_LIMIT))
+    limit: int = field(default=20, **_between(1, MAX_LIMIT, Code.INVALID_LIMIT))
     cursor: str | None = None
     wait: bool = True
 
 
 @frozen(kw_only=True)
 class Query(Paging):
-    query: str = field(validator=_check_query)
+    query: str = field(**_query())
     match: Match = "auto"
     prefix: bool = False
     order: Order = "relevance"
@@ -119,10 +124,10 @@ class ListParams(Paging):
 @frozen(kw_only=True)
 class ReadParams:
     session_id: str
-    seq: int = field(validator=_between(0, 2**53, Code.INVALID_PARAMS))
-    before: int = field(default=0, validator=_between(0, MAX_CONTEXT, Code.INVALID_PARAMS))
-    after: int = field(default=0, validator=_between(0, MAX_CONTEXT, Code.INVALID_PARAMS))
-    query: str | None = field(default=None, validator=_check_query)
+    seq: int = field(**_between(0, 2**53))
+    before: int = field(default=0, **_between(0, MAX_CONTEXT))
+    after: int = field(default=0, **_between(0, MAX_CONTEXT))
+    query: str | None = field(default=None, **_query())
     match: Match = "auto"
     prefix: bool = False
 

@@ -9,12 +9,13 @@ import apsw
 from dsh_search_server.engine.freshness import Freshness, source_of
 from dsh_search_server.engine.jobs import JobRunner, Steps
 from dsh_search_server.errors import Code, SearchError
-from dsh_search_server.index.file import Damage, IndexFile, is_damage
+from dsh_search_server.index.damage import DAMAGE
+from dsh_search_server.index.file import IndexFile
 from dsh_search_server.index.keeper import Keeper
 from dsh_search_server.index.overlay import Overlay
 from dsh_search_server.index.schema import SessionRow
 from dsh_search_server.logs.layout import Source, display, folders_named, log_path, observe
-from dsh_search_server.logs.roots import Root, RootIdentity
+from dsh_search_server.logs.roots import Root, listable
 from dsh_search_server.model import ListParams, OpenParams, SearchParams
 from dsh_search_server.search.catalog import Catalog
 from dsh_search_server.search.database import Database
@@ -57,7 +58,7 @@ class View:
             return (yield from self._answer(wait, session_id not in self.overlay, run))
         except SearchError as error:
             # Only a finished pass can tell that there is no such session.
-            if wait or error.code != Code.SESSION_NOT_FOUND or self._keeper.covers(self._listable()):
+            if wait or error.code != Code.SESSION_NOT_FOUND or self._keeper.covers(listable(self._keeper.roots)):
                 raise
         return (yield from self._answer(True, True, run))
 
@@ -70,7 +71,7 @@ class View:
             self._prepare(Freshness())
             with self._db.snapshot():
                 self._sync_catalog()
-        except (apsw.Error, Damage) as error:
+        except (apsw.Error, *DAMAGE) as error:
             self._rebuild(error)
             return False
         return True
@@ -79,7 +80,7 @@ class View:
         keeper, freshness = self._keeper, Freshness()
         passes = rebuilds = 0
         while True:
-            is_covered = keeper.covers(self._listable())
+            is_covered = keeper.covers(listable(self._keeper.roots))
             if not is_covered and passes < 3:
                 failure, catching_up = keeper.failure, keeper.catch_up()
                 if wait:
@@ -106,7 +107,7 @@ class View:
             except _Unlisted as unlisted:
                 folders, distrusted = unlisted.folders, set()
                 freshness.refreshed |= folders
-            except (apsw.Error, Damage, UnicodeDecodeError) as error:
+            except (apsw.Error, *DAMAGE) as error:
                 if (rebuilds := rebuilds + 1) > 2:
                     raise self._file.failure(error) from None
                 self._rebuild(error)
@@ -119,15 +120,15 @@ class View:
     def _rebuild(self, error: Exception) -> None:
         identity = self._db.identity or self._keeper.identity
         self._db.attach(self._file.path, None)
-        if identity == self._file.identity():
-            if not is_damage(error):
+        if identity and identity == self._file.identity():
+            if not isinstance(error, DAMAGE):
                 raise self._file.failure(error) from None
-            self._keeper.condemn(identity, error)
+            self._keeper.rebuild(identity)
 
     def _prepare(self, freshness: Freshness) -> None:
         """Do all writing to memory, which has to come before the snapshot."""
         self._freshness = freshness
-        self._db.attach(self._file.path, self._keeper.readable_identity)
+        self._db.attach(self._file.path, self._keeper.identity)
         self.overlay.stand_in(self._keeper.backlog, freshness.refreshed)
         if following := self.overlay.following_logs():
             with self._db.snapshot():
@@ -144,9 +145,6 @@ class View:
         log = self.catalog.logs.get(session_id)
         return source_of(log) if log and not log.error else None
 
-    def _listable(self) -> dict[Root, RootIdentity]:
-        return {r: identity for r in self._keeper.roots if not isinstance(identity := r.identify(), OSError)}
-
     def _current_row(self, session_id: str) -> SessionRow:
         """Return the session as it is at this moment, or raise to have that arranged."""
         row, log = self.catalog.by_id.get(session_id), self.catalog.logs.get(session_id)
@@ -158,7 +156,7 @@ class View:
                 found = {folder for root in roots for folder in folders_named(root.path, session_id)}
                 if unlisted := set(filter(observe, found - self._freshness.refreshed)):
                     raise _Unlisted(unlisted)
-            elif any(root.path == log.root for root in self._listable()):
+            elif any(root.path == log.root for root in listable(self._keeper.roots)):
                 self._freshness.check([log])
         if row:
             return row

@@ -1,7 +1,8 @@
 """Turns logs and live events into rows that are ready to write. Nothing here touches SQLite."""
 
 from collections.abc import Generator, Iterable, Iterator
-from typing import NamedTuple
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import msgspec
 import zstandard
@@ -27,7 +28,7 @@ class Rows(NamedTuple):
     withdrawn: list[int]
     documents: list[tuple[object, ...]]
     texts: list[tuple[int, bytes]]
-    shelves: dict[int, list[tuple[int, *tuple[bytes | str, ...]]]]
+    shelves: dict[int, list[tuple[Any, ...]]]
     shadows: list[Shadow]
     copies: list[tuple[int, int]]
     characters: int
@@ -109,8 +110,8 @@ class _LogBatches:
             yield self._failure("there is not enough memory to read the log", self._source.fingerprint)
 
     def _read(self, reader: LogReader) -> Iterator[Batch]:
-        if self._checkpoint:
-            bookmark, saved = msgspec.msgpack.decode(self._checkpoint, type=tuple[Bookmark, Transcript])
+        with suppress(ValueError, TypeError):  # Without a sound checkpoint, the log is read from its start.
+            bookmark, saved = msgspec.msgpack.decode(self._checkpoint or b"", type=tuple[Bookmark, Transcript])
             self._transcript = saved if reader.resume(bookmark) else None
         transcript, changes = self._transcript, Changes()
         restarts = transcript is None

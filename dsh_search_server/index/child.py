@@ -54,9 +54,12 @@ class Child(Generic[T]):
             raise ChildEnded from None
         return item
 
-    def close(self) -> None:
+    def kill(self) -> None:
         self._process.kill()
         self._process.wait()
+
+    def close(self) -> None:
+        self.kill()
         for pipe in (self._input, self._output):
             with suppress(OSError):
                 pipe.close()

@@ -8,6 +8,7 @@ from contextlib import suppress
 import apsw
 
 from dsh_search_server.errors import Code, SearchError
+from dsh_search_server.index.damage import Damage
 from dsh_search_server.index.schema import APPLICATION_ID, SCHEMA, SCHEMA_VERSION
 from dsh_search_server.logs.roots import resolve
 
@@ -16,16 +17,6 @@ log = logging.getLogger(__name__)
 FileIdentity = tuple[int, int]
 _SIDE_FILES = ("-wal", "-shm", "-journal")
 BUSY_TIMEOUT_MS = 1500
-
-
-class Damage(Exception):
-    """The index holds something that we never wrote."""
-
-
-def is_damage(error: BaseException) -> bool:
-    # Our SQL is fixed, so "no such table" and its kin can only mean that the file has changed.
-    damage = (Damage, apsw.CorruptError, apsw.NotADBError, apsw.SQLError, apsw.ConstraintError)
-    return isinstance(error, (*damage, UnicodeDecodeError))
 
 
 class IndexFile:

@@ -12,6 +12,7 @@ from dsh_search_server.index.file import IndexFile, create_private
 
 _HEARTBEAT = 0.25
 _SILENCE_OF_A_SUSPENDED_HOLDER = 2.0
+_LONGEST_STEP = 10.0
 _POLL = 0.01
 
 
@@ -22,12 +23,16 @@ class Blocked(Exception):
 class WriteLock:
     """An exclusive lock on an empty database: SQLite's locking is portable, and dies with its process.
 
-    The holder keeps touching the file, which lets others tell a busy process from a suspended one.
+    While it makes progress, the holder keeps touching the file, so others can tell a busy process from a stuck one.
     """
 
     def __init__(self, file: IndexFile) -> None:
         self._file, self._path = file, file.lock_path
         self._is_held = False
+        self._last_progress = 0.0
+
+    def note_progress(self) -> None:
+        self._last_progress = time.monotonic()
 
     @contextmanager
     def held(self, patience: float, meanwhile: Callable[[], None] = lambda: None) -> Iterator[None]:
@@ -41,6 +46,7 @@ class WriteLock:
         try:
             self._acquire(db, patience, meanwhile)
             self._is_held = True
+            self.note_progress()
             os.utime(self._path)
             threading.Thread(target=self._beat, args=(released,), daemon=True).start()
             yield
@@ -69,5 +75,6 @@ class WriteLock:
 
     def _beat(self, released: threading.Event) -> None:
         while not released.wait(_HEARTBEAT):
-            with suppress(OSError):
-                os.utime(self._path)
+            if time.monotonic() - self._last_progress < _LONGEST_STEP:
+                with suppress(OSError):
+                    os.utime(self._path)

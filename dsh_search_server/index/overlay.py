@@ -123,7 +123,7 @@ class Overlay:
                     for known in store.known(task.root.path, [task.folder]).values():
                         store.remove(known.number)
         plan = make_plan(store, roots, folders)
-        Reconciler(store, lambda: None).carry_out(plan, lambda: plan, lambda _: None, use_workers=False)
+        Reconciler().carry_out(store, plan, lambda: plan)
         self._stood_in, self.standing_in = {f: backlog[f] for f in folders}, frozenset(folders)
 
     def _make_tables(self) -> None:

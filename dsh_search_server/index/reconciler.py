@@ -5,15 +5,15 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import closing
-from typing import NamedTuple
 
 import apsw
 
 from dsh_search_server.index.batches import Batch, Reading, read_logs
 from dsh_search_server.index.child import ChildEnded
+from dsh_search_server.index.listener import Progress
 from dsh_search_server.index.plan import Plan, Task
 from dsh_search_server.index.store import Store
-from dsh_search_server.index.workers import read_in_parallel
+from dsh_search_server.index.workers import Workers
 from dsh_search_server.logs.layout import display
 
 log = logging.getLogger(__name__)
@@ -25,44 +25,46 @@ _LONGEST_TRANSACTION = 2.0
 _LARGEST_WAL_PAGES = 16384
 
 
-class Progress(NamedTuple):
-    done: int
-    total: int
-
-
 class Reconciler:
     """Carries out plans. The caller holds the write lock.
 
     `between` runs after each batch, and may carry out a smaller and more urgent plan in the midst of this one.
     """
 
-    def __init__(self, store: Store, between: Callable[[], None]) -> None:
-        self._store, self._between = store, between
+    def __init__(self, between: Callable[[], None] = lambda: None) -> None:
+        self._between = between
         self._owners: dict[bytes, Task] = {}
         self.half_written: set[bytes] = set()
 
     def carry_out(
         self,
+        store: Store,
         plan: Plan,
         replan: Callable[[], Plan],
-        report: Callable[[Progress], None],
-        use_workers: bool,
+        report: Callable[[Progress], None] = lambda _: None,
+        workers: Workers | None = None,
     ) -> Counter[str]:
         counts: Counter[str] = Counter()
         try:
             try:
-                self._run(plan.tasks, counts, report, use_workers)
+                self._run(store, plan.tasks, counts, report, workers)
             except ChildEnded:
+                self._between()
                 log.info("A worker process ended early; reading the remaining logs without one.")
-                self._run(replan().tasks, counts, report, use_workers=False)
+                self._run(store, replan().tasks, counts, report, None)
         finally:
-            self._store.roll_back()
+            store.roll_back()
         return counts
 
     def _run(
-        self, tasks: list[Task], counts: Counter[str], report: Callable[[Progress], None], use_workers: bool
+        self,
+        store: Store,
+        tasks: list[Task],
+        counts: Counter[str],
+        report: Callable[[Progress], None],
+        workers: Workers | None,
     ) -> None:
-        store, pace = self._store, _Pace(self._store)
+        pace = _Pace(store)
         readings = [
             Reading(task.source, store.checkpoint(task.number) if task.number and task.may_resume else None)
             for task in tasks
@@ -70,43 +72,43 @@ class Reconciler:
         ]
         # The latest plan to name a folder owns it, and earlier plans drop what they read of it.
         self._owners |= {task.folder: task for task in tasks}
-        with closing(read_in_parallel(readings) if use_workers else read_logs(readings)) as batches:
+        with closing(workers.read(readings) if workers else read_logs(readings)) as batches:
             for done, task in enumerate(tasks):
                 report(Progress(done, len(tasks)))
                 outcome = "added" if task.number is None else "updated"
                 try:
                     while task.source and not (batch := next(batches)).is_last:
-                        self._write(task, batch)
+                        self._write(store, task, batch)
                         self.half_written.add(task.folder)
                         pace.step()
                         self._between()
                 finally:
                     self.half_written.discard(task.folder)
                 if task.source:
-                    self._write(task, batch)
+                    self._write(store, task, batch)
                     counts["unreadable" if batch.summary.error else outcome] += 1
                 else:
-                    self._remove(task)
+                    self._remove(store, task)
                     counts["removed"] += 1
                 self._owners.pop(task.folder, None)
                 pace.step()
                 self._between()
         pace.finish()
 
-    def _write(self, task: Task, batch: Batch) -> None:
+    def _write(self, store: Store, task: Task, batch: Batch) -> None:
         error, fingerprint = batch.summary.error, batch.summary.fingerprint
         fails_as_before = error and error == task.known_error and not fingerprint
         if self._owners.get(task.folder) is task and not fails_as_before:
-            self._store.begin()
-            task.number = self._store.write(task.number, batch, task.root.path, task.folder)
+            store.begin()
+            task.number = store.write(task.number, batch, task.root.path, task.folder)
             task.known_error = error
             if error:
-                log.info("Skipping %r: %s", display(task.folder), error)
+                log.debug("Skipping %r: %s", display(task.folder), error)
 
-    def _remove(self, task: Task) -> None:
+    def _remove(self, store: Store, task: Task) -> None:
         if self._owners.get(task.folder) is task and task.number is not None:
-            self._store.begin()
-            self._store.remove(task.number)
+            store.begin()
+            store.remove(task.number)
 
 
 class _Pace:

@@ -4,12 +4,14 @@ import os
 from array import array
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import apsw
+import msgspec
 
 from dsh_search_server.documents.surface import Shadow
 from dsh_search_server.index.batches import Batch, Rows
+from dsh_search_server.index.damage import checked
 from dsh_search_server.index.file import BUSY_TIMEOUT_MS
 from dsh_search_server.index.schema import BLOCK_BITS, CURRENT, IN_BLOCK, SHADOWED, SHELVES, SessionRow, document_ids
 
@@ -21,6 +23,9 @@ _SAVE_SUMMARY = f"""
 _SHELVE = [
     f"INSERT INTO main.{s.table} (rowid, {', '.join(s.columns)}) VALUES (?{', ?' * len(s.columns)})" for s in SHELVES
 ]
+
+
+_Shelved = list[tuple[int, Annotated[int, msgspec.Meta(ge=0, lt=len(SHELVES))]]]
 
 
 class Known(NamedTuple):
@@ -66,7 +71,8 @@ class Store:
             if folders is None
             else self.db.executemany(f"{select} AND folder = ?", [(root, folder) for folder in folders])
         )
-        return {row[0]: Known(row[1], row[2], row[3]) for row in rows}
+        found = checked(rows.fetchall(), list[tuple[bytes, int, str, str | None]])
+        return {folder: Known(number, fingerprint, error) for folder, number, fingerprint, error in found}
 
     def checkpoint(self, number: int) -> bytes | None:
         found: bytes | None = self._get("SELECT checkpoint FROM main.checkpoints WHERE number = ?", number)
@@ -81,11 +87,8 @@ class Store:
         select = "SELECT folder FROM main.sessions WHERE folder > ? AND folder < ?"
         return {folder for (folder,) in self.db.execute(select, (start, start + b"\xff\xff"))}
 
-    def count(self) -> int:
-        return int(self._get("SELECT count(*) FROM main.sessions"))
-
     def generation(self) -> int:
-        return int(self._get("SELECT generation FROM main.state"))
+        return checked(self._get("SELECT generation FROM main.state"), int)
 
     def begin(self) -> None:
         if not self.db.in_transaction:
@@ -131,7 +134,7 @@ class Store:
         if number is not None and batch.restarts:
             self.remove(number)
         if number is None or batch.restarts:
-            number = int(self._get("SELECT last_number FROM main.state")) + (-1 if self._in_memory else 1)
+            number = checked(self._get("SELECT last_number FROM main.state"), int) + (-1 if self._in_memory else 1)
             self.db.execute("UPDATE main.state SET last_number = ? WHERE rowid = 1", (number,))
             insert = "INSERT INTO main.sessions (number, root, folder, shadowed) VALUES (?, ?, ?, 0)"
             self.db.execute(insert, (number, root, folder))
@@ -202,7 +205,7 @@ class Store:
         by_shelf: dict[int, list[tuple[int]]] = {}
         select = f"""SELECT block << {BLOCK_BITS} | (id & {IN_BLOCK}), shelf FROM main.documents
             CROSS JOIN main.blocks ON page = id >> {BLOCK_BITS} WHERE id BETWEEN ? AND ?"""
-        for document, shelf in self.db.execute(select, (first, last)):
+        for document, shelf in checked(self.db.execute(select, (first, last)).fetchall(), _Shelved):
             by_shelf.setdefault(shelf, []).append((document,))
         for shelf, documents in by_shelf.items():
             self.db.executemany(f"DELETE FROM main.{SHELVES[shelf].table} WHERE rowid = ?", documents)

@@ -5,6 +5,7 @@ What is owed is recorded in the index, so a run that ends early leaves it to the
 
 from typing import NamedTuple
 
+from dsh_search_server.index.damage import checked
 from dsh_search_server.index.schema import SHELVES, Shelf
 from dsh_search_server.index.store import Store
 
@@ -22,7 +23,7 @@ class Owed(NamedTuple):
 
 
 def owed(store: Store) -> Owed:
-    return Owed(*store.db.execute("SELECT untidy, unpurged, purging FROM state").get)
+    return checked(store.db.execute("SELECT untidy, unpurged, purging FROM state").get, Owed)
 
 
 def step(store: Store) -> bool:

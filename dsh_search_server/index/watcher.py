@@ -64,7 +64,7 @@ class Lookout:
 
     def close(self) -> None:
         if self._child:
-            self._child.close()
+            self._child.kill()
 
     def _relay(self, child: Child[Hint]) -> None:
         with suppress(ChildEnded):  # The system has run out of watches, or they are no longer wanted.

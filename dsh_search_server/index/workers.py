@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Generator, Sequence
-from contextlib import ExitStack, closing
 from itertools import cycle
 
 from dsh_search_server.index.batches import Batch, Reading, read_logs
@@ -10,20 +9,32 @@ from dsh_search_server.index.child import Child
 
 # Below this, starting a process costs more than it saves.
 _WORTH_A_PROCESS = 3 << 20
-# Reading costs about as much as writing, and there is one writer.
+# Reading costs a little more than writing, and there is one writer.
 _MOST_WORKERS = 2
 
 
-def read_in_parallel(readings: Sequence[Reading]) -> Generator[Batch, None, None]:
-    """Yield what `read_logs` would, in the same order."""
-    # A log with a checkpoint has nearly always just grown a little.
-    if sum(reading.source.size for reading in readings if not reading.checkpoint) < _WORTH_A_PROCESS:
-        yield from read_logs(readings)
-        return
-    count = min(len(readings), _MOST_WORKERS, os.cpu_count() or 1)
-    with ExitStack() as stack:
-        workers = [stack.enter_context(closing(Child(read_logs, readings[n::count]))) for n in range(count)]
-        for _, worker in zip(readings, cycle(workers), strict=False):
-            while not (batch := worker.receive()).is_last:
+class Workers:
+    def __init__(self) -> None:
+        self._children: list[Child[Batch]] = []
+
+    def read(self, readings: Sequence[Reading]) -> Generator[Batch, None, None]:
+        """Yield what `read_logs` would, in the same order."""
+        # A log with a checkpoint has nearly always just grown a little.
+        if sum(reading.source.size for reading in readings if not reading.checkpoint) < _WORTH_A_PROCESS:
+            yield from read_logs(readings)
+            return
+        count = min(len(readings), _MOST_WORKERS, os.cpu_count() or 1)
+        try:
+            self._children.extend(Child(read_logs, readings[first::count]) for first in range(count))
+            for _, child in zip(readings, cycle(self._children), strict=False):
+                while not (batch := child.receive()).is_last:
+                    yield batch
                 yield batch
-            yield batch
+        finally:
+            while self._children:
+                self._children.pop().close()
+
+    def stop(self) -> None:
+        """End the workers from another thread, which also ends a wait for them."""
+        for child in list(self._children):
+            child.kill()

@@ -1,6 +1,7 @@
 """A session root, and whether it can be listed now."""
 
 import os
+from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 RootIdentity = tuple[int, int]
@@ -39,3 +40,7 @@ class Root(NamedTuple):
     def owns(self, folder: bytes) -> bool:
         """Tell whether a session folder is this root's own, and not that of a root mounted inside it."""
         return os.path.dirname(os.path.dirname(folder)) == self.path
+
+
+def listable(roots: Iterable[Root]) -> dict[Root, RootIdentity]:
+    return {root: identity for root in roots if not isinstance(identity := root.identify(), OSError)}

@@ -5,6 +5,7 @@ from bisect import bisect_left, insort
 from collections.abc import Collection, Iterable
 from functools import cached_property
 
+from dsh_search_server.index.damage import checked
 from dsh_search_server.index.schema import SessionRow
 from dsh_search_server.search.database import DISK, MEMORY, Database, schema_of
 
@@ -15,6 +16,10 @@ _FEW_CHANGES = 64
 
 def recency(row: SessionRow) -> tuple[int, str]:
     return -row.updated, row.id
+
+
+def _state(db: Database, schema: str) -> tuple[int, int]:
+    return checked(db.rows(f"SELECT generation, removals FROM {schema}.state"), tuple[tuple[int, int]])[0]
 
 
 def _precedence(row: SessionRow) -> tuple[int, int, bool, bytes]:
@@ -45,7 +50,7 @@ class Catalog:
         view = db.identity, roots, masked
         seen = self._seen if view == self._view else {}
         schemas = [DISK] * bool(db.identity) + [MEMORY] * has_memory
-        states = {schema: db.rows(f"SELECT generation, removals FROM {schema}.state")[0] for schema in schemas}
+        states = {schema: _state(db, schema) for schema in schemas}
         if view == self._view and states == seen:
             return
         changed: list[SessionRow] = []
@@ -55,7 +60,7 @@ class Catalog:
             if generation != seen_generation:
                 newer = "generation > ?" if seen_generation >= 0 else "?"
                 select = f"SELECT {_COLUMNS} FROM {schema}.sessions WHERE {newer}"
-                changed += map(SessionRow._make, db.rows(select, (seen_generation,)))
+                changed += checked(db.rows(select, (seen_generation,)), list[SessionRow])
             if removals != seen_removals:
                 kept = {number for (number,) in db.rows(f"SELECT number FROM {schema}.sessions")}
                 gone |= {number for number in self.rows.keys() - kept if schema_of(number) == schema}

@@ -9,7 +9,7 @@ import zstandard
 from dsh_search_server.documents.extraction import DOCUMENT_TYPES, Content, extract
 from dsh_search_server.documents.kinds import Surface
 from dsh_search_server.documents.transcript import ORDINAL_BITS
-from dsh_search_server.index.file import Damage
+from dsh_search_server.index.damage import Damage
 from dsh_search_server.index.schema import SURFACES, SessionRow
 from dsh_search_server.logs.frames import LogError
 from dsh_search_server.logs.reader import Location, read_again

@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import json
 import logging
 import os
 import sys
@@ -21,7 +22,13 @@ def main() -> None:
     parser.add_argument("--clientProcessId", help=argparse.SUPPRESS)
     parser.add_argument("--verbose", action="store_true", help="log details to stderr")
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    parser.add_argument("--schema", action="store_true", help="print the protocol's JSON Schema and exit")
     arguments = parser.parse_args()
+    if arguments.schema:
+        from dsh_search_server.server.schema import protocol_schema
+
+        print(json.dumps(protocol_schema(), indent=2))
+        return
 
     # Keep the real pipes for the protocol, so that no stray print or child process can touch them.
     parent, requests, replies = os.getppid(), open(os.dup(0), "rb"), open(os.dup(1), "wb")  # noqa: SIM115

@@ -133,7 +133,7 @@ def _no_constants(name: str) -> None:
 def _to_error(error: BaseException) -> dict[str, Any]:
     if isinstance(error, SearchError):
         code = _JSON_RPC_CODES.get(error.code, lsp.LSPErrorCodes.RequestFailed)
-        return {"code": int(code), "message": str(error), "data": {"code": f"SESSION_QUERY_{error.code}"}}
+        return {"code": int(code), "message": str(error), "data": {"code": error.code.wire_name}}
     # The exception's own message might quote a conversation, so it stays out of the log as well.
     log.error("%s in a request:\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
     return {

@@ -1,0 +1,24 @@
+"""Tells a damaged index, which is rebuilt, from a failing disk, which is reported."""
+
+from typing import TypeVar
+
+import apsw
+import msgspec
+
+T = TypeVar("T")
+
+
+class Damage(Exception):
+    """The index holds something that we never wrote."""
+
+
+# Our SQL is fixed, so "no such table" and its kin can only mean that the file has changed.
+DAMAGE = (Damage, apsw.CorruptError, apsw.NotADBError, apsw.SQLError, apsw.ConstraintError, UnicodeDecodeError)
+
+
+def checked(rows: object, shape: type[T]) -> T:
+    """SQLite checks the structure of its pages, but not the values in them."""
+    try:
+        return msgspec.convert(rows, shape)
+    except msgspec.ValidationError as error:
+        raise Damage from error
