@@ -58,20 +58,14 @@ class Commands:
         return self._conclude(result, None)
 
     def show(self, place: str, query: model.Query | None, context: int) -> int:
-        """Print the conversation around `ID:SEQ`, or from its start."""
+        """Print the conversation around `ID:SEQ`, or all of it."""
         match = re.fullmatch(r"(.+):(\d{1,15})", place)
         if match and not self.waiter.result(self.engine.complete_id(place)):
-            session_id, seq, before, after = self.resolve(match[1]), int(match[2]), context, context
+            seq: int | None = int(match[2])
+            result = self._read(self.resolve(match[1]), int(match[2]), context, context, query)
         else:
-            session_id, seq, before, after = self.resolve(place), 0, 0, model.MAX_CONTEXT
-        result = self._read(session_id, seq, before, after, query)
-        while (
-            not seq
-            and result.items
-            and (more := self._read(session_id, result.items[-1].seq, 0, after, query).items[1:])
-        ):
-            result.items.extend(more)
-        self._print(result, lambda: [render.heading(result.session), *render.conversation(result.items, seq or -1)])
+            seq, result = None, self._read_all(self.resolve(place), query)
+        self._print(result, lambda: [render.heading(result.session), *render.conversation(result.items, seq)])
         return FOUND
 
     def resume(self, start: str) -> int:
@@ -119,6 +113,14 @@ class Commands:
         if query:
             params = attrs.evolve(params, query=query.query, match=query.match, prefix=query.prefix)
         return self.waiter.result(self.engine.read(params))
+
+    def _read_all(self, session_id: str, query: model.Query | None) -> model.ReadResult:
+        result = self._read(session_id, 0, 0, model.MAX_CONTEXT, query)
+        more = result.items
+        while more:
+            more = self._read(session_id, more[-1].seq, 0, model.MAX_CONTEXT, query).items[1:]
+            result.items.extend(more)
+        return result
 
     def _show_hits(self, result: object, items: list[model.SessionHit], query: model.Query, context: int) -> None:
         def lines() -> Iterable[str]:

@@ -121,7 +121,7 @@ def hits(items: Sequence[SessionHit]) -> list[str]:
     return [f"{head}\n{_INDENT}{_snippet(hit, room)}" for head, (_, hit) in zip(heads, pairs, strict=True)]
 
 
-def conversation(passages: Sequence[Passage], around: int) -> Iterator[str]:
+def conversation(passages: Sequence[Passage], around: int | None) -> Iterator[str]:
     for passage in passages:
         is_hit = passage.seq == around
         label = f"{'>' if is_hit else ' '} {passage.seq} {_kind(passage)}, {age(passage.time)}"

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Mapping
 
 import apsw
 
+from dsh_search_server.index.damage import Damage
 from dsh_search_server.index.listener import Listener, Progress
 from dsh_search_server.index.lock import Blocked
 from dsh_search_server.index.plan import Plan, Task, make_plan
@@ -99,6 +100,8 @@ class Passes:
         """In the midst of a long pass or a wait, serve the requests that name their folders."""
         self._requests.stop_if_closing()
         self._writer.lock.note_progress()
+        if self._writer.is_outdated():
+            raise Damage("the file has been condemned or replaced")
         store, half_written = self._writer.store, self._reconciler.half_written
         if self._is_interrupted or not store:
             return

@@ -52,7 +52,9 @@ class Writer:
             if not db:
                 with self.lock.held(math.inf, meanwhile):
                     db = self._connect_or_create()
-            self.store, self._identity, self._condemned = Store(db), self._file.identity(), None
+            self.store, self._identity = Store(db), self._file.identity()
+            if self._condemned != self._identity:  # Or a later file could come to have the condemned one's inode.
+                self._condemned = None
 
     def close(self) -> None:
         if self.store:

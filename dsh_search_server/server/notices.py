@@ -52,7 +52,7 @@ class Notices(Listener, logging.Handler):
             self._loop.call_later(pause, self._announce_change)
         else:
             self._change_is_pending, self._last_change = False, time.monotonic()
-            self._protocol.notify(INDEX_CHANGED)
+            self._protocol.notify(INDEX_CHANGED, {})  # A pygls client fails on a notification without params.
 
     def _start_reporting(self) -> None:
         if not self._reporter or self._reporter.done():

@@ -12,7 +12,6 @@ from pygls.protocol import JsonRPCProtocol
 from pygls.protocol.json_rpc import MsgId
 
 from dsh_search_server.errors import Code, SearchError
-from dsh_search_server.logs.records import encode
 from dsh_search_server.server.methods import METHODS
 
 log = logging.getLogger(__name__)
@@ -116,12 +115,10 @@ class StrictProtocol(JsonRPCProtocol):
 
     def _send_data(self, data: Any) -> None:
         message = data if type(data) is dict else self._converter.unstructure(data)
-        if "method" in message and message["params"] is None:
-            del message["params"]
         try:
             body = msgspec.json.encode(message)
-        except UnicodeEncodeError:
-            body = encode(message)
+        except UnicodeEncodeError:  # An id with a lone surrogate must come back as it came.
+            body = json.dumps(message).encode()
         assert self.writer
         self.writer.write(body)
 

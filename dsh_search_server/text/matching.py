@@ -84,8 +84,9 @@ class Folded:
         anchors, shift = [], 0
         for start, end in clusters:
             length = len(FOREIGN.sub(lambda run: fold_foreign(run[0]), text[start:end]))
-            anchors.append(((start + shift, start + shift + length), (start, end)))
-            shift += length - (end - start)
+            if length != end - start:
+                anchors.append(((start + shift, start + shift + length), (start, end)))
+                shift += length - (end - start)
         return anchors
 
 

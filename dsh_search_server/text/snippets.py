@@ -8,6 +8,8 @@ from typing import NamedTuple
 from dsh_search_server.text.matching import Folded, Pattern, Span
 
 _LEAD = 50
+# How far back to look for a character that surely starts a grapheme. Flags pair up from the start of their run.
+_LONGEST_CLUSTERS = 1000
 _ENOUGH_PLACES = 48
 _MOST_HIGHLIGHTS = 2000
 
@@ -95,12 +97,12 @@ class Excerpt:
 
 
 def _grapheme_start(text: str, position: int) -> int:
-    if text[position - 1 : position + 1].isascii():
-        return position
-    from apsw.unicode import grapheme_next_break  # Late, since most searches never need its tables.
+    start = position
+    while start > max(0, position - _LONGEST_CLUSTERS) and not (text[start].isascii() or "一" <= text[start] <= "鿿"):
+        start -= 1
+    if start < position:
+        from apsw.unicode import grapheme_next_break  # Late, since most searches never need its tables.
 
-    # Flags pair up from the start of their run, so begin at a space if one is near.
-    start = max(text.rfind(" ", 0, position), position - 2 * _LEAD, 0)
-    while (following := grapheme_next_break(text, start)) <= position:
-        start = following
+        while (following := grapheme_next_break(text, start)) <= position:
+            start = following
     return start

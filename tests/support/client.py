@@ -21,7 +21,20 @@ class RpcError(Exception):
         self.name = error.get("data", {}).get("code", "").removeprefix("SESSION_QUERY_")
 
 
-class Client:
+class Requests:
+    """Shorthands on top of `request`."""
+
+    def search(self, query, **params):
+        return self.request("session/search", query=query, **params)
+
+    def ids(self, query, **params):
+        return [item["session"]["id"] for item in self.search(query, **params)["items"]]
+
+    def hits(self, session_id, query, **params):
+        return self.request("session/searchIn", sessionId=session_id, query=query, **params)["items"]
+
+
+class Client(Requests):
     """`others` receives every message that is not the reply to a `send`."""
 
     def __init__(self, *arguments, command=SERVER, **popen):
@@ -65,15 +78,6 @@ class Client:
 
     def request(self, method, /, **params):
         return self.send(method, **params).result(TIMEOUT)
-
-    def search(self, query, **params):
-        return self.request("session/search", query=query, **params)
-
-    def ids(self, query, **params):
-        return [item["session"]["id"] for item in self.search(query, **params)["items"]]
-
-    def hits(self, session_id, query, **params):
-        return self.request("session/searchIn", sessionId=session_id, query=query, **params)["items"]
 
     def close(self):
         """End the server's input, and return its exit status."""

@@ -1,0 +1,28 @@
+"""Imports go one way, and start-up pays only for what it uses."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import dsh_search_server
+
+LAYERS = ["errors", "logs", "text", "documents", "model", "index", "search", "engine", "wire", "server", "cli"]
+
+
+def test_imports_go_only_down_the_layers():
+    package = Path(dsh_search_server.__file__).parent
+    for height, layer in enumerate(LAYERS):
+        source = "".join(
+            path.read_text("utf-8") for path in [*package.glob(f"{layer}.py"), *package.glob(f"{layer}/*.py")]
+        )
+        assert source
+        assert set(re.findall(r"from dsh_search_server\.(\w+)", source)) <= set(LAYERS[: height + 1]), layer
+
+
+def test_the_command_line_imports_neither_the_lsp_stack_nor_numpy():
+    command = [sys.executable, "-X", "importtime", "-c", "from dsh_search_server.cli.main import main; main()"]
+    run = subprocess.run([*command, "--demo", "--json", "connection", "pool"], capture_output=True, check=True)
+    imported = set(re.findall(r"\| +(\w+)", run.stderr.decode()))
+    assert "apsw" in imported
+    assert not imported & {"pygls", "lsprotocol", "asyncio", "numpy"}
