@@ -22,7 +22,7 @@ class Freshness:
         self.left_out: set[bytes] = set()
 
     def check(self, rows: Iterable[SessionRow]) -> None:
-        if outdated := [row for row in rows if row.folder and not self._holds(row)]:
+        if outdated := [row for row in rows if not self._holds(row)]:
             raise Outdated(outdated)
 
     def _holds(self, row: SessionRow) -> bool:

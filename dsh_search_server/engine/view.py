@@ -23,6 +23,8 @@ from dsh_search_server.search.documents import Outdated
 from dsh_search_server.search.searcher import Searcher
 
 T = TypeVar("T")
+_MOST_PASSES = 4
+_MOST_REBUILDS = 2
 
 
 class _Unlisted(Exception):
@@ -37,7 +39,7 @@ class View:
         self._db, self._file, self._keeper, self._runner = db, file, keeper, runner
         self._freshness = Freshness()
         self.catalog, self.overlay = Catalog(), Overlay(db.connection)
-        self.searcher = Searcher(db, self.catalog, lambda rows: self._freshness.check(rows))
+        self.searcher = Searcher(db, self.catalog, self._check)
 
     def across_sessions(self, params: SearchParams | ListParams, query: Callable[[bool], T]) -> Steps[T]:
         availability = params.session_filter.availability
@@ -80,42 +82,34 @@ class View:
         keeper, freshness = self._keeper, Freshness()
         passes = rebuilds = 0
         while True:
-            is_covered = keeper.covers(listable(self._keeper.roots))
-            if not is_covered and passes < 3:
-                failure, catching_up = keeper.failure, keeper.catch_up()
-                if wait:
-                    passes += 1
-                    yield catching_up
-                    failure = _failure(catching_up)
-                if failure and needs_index:
-                    raise failure
-                if wait and not failure:
-                    continue
             try:
-                self._prepare(freshness)
-                is_whole = keeper.backlog.keys() <= self.overlay.standing_in
-                if wait and not is_whole and not passes:  # Waiting helps, unless the holder is suspended.
+                is_covered = self._prepare(freshness)
+                is_whole = is_covered and keeper.backlog.keys() <= self.overlay.standing_in
+                # One pass shows whether a process that holds the index is at work or suspended.
+                if wait and not is_whole and passes < (1 if is_covered else _MOST_PASSES):
                     passes += 1
-                    yield keeper.catch_up()
+                    yield from _outcome(keeper.catch_up(), needs_index)
                     continue
+                if not is_covered:
+                    keeper.catch_up()
+                    if needs_index and (failure := keeper.failure):
+                        raise SearchError(failure.code, str(failure))
                 with self._db.snapshot():
                     self._sync_catalog()
                     with self._runner.interruptible():
-                        return query(is_covered and is_whole and not freshness.left_out)
+                        return query(is_whole and not freshness.left_out)
             except Outdated as outdated:
                 folders, distrusted = freshness.next_step(outdated)
             except _Unlisted as unlisted:
                 folders, distrusted = unlisted.folders, set()
                 freshness.refreshed |= folders
             except (apsw.Error, *DAMAGE) as error:
-                if (rebuilds := rebuilds + 1) > 2:
+                if (rebuilds := rebuilds + 1) > _MOST_REBUILDS:
                     raise self._file.failure(error) from None
                 self._rebuild(error)
                 continue
             if folders:
-                yield (refreshed := keeper.refresh(folders, distrusted, is_patient=wait or is_covered))
-                if (failure := _failure(refreshed)) and needs_index:
-                    raise failure
+                yield from _outcome(keeper.refresh(folders, distrusted, is_patient=wait or is_covered), needs_index)
 
     def _rebuild(self, error: Exception) -> None:
         identity = self._db.identity or self._keeper.identity
@@ -125,16 +119,26 @@ class View:
                 raise self._file.failure(error) from None
             self._keeper.rebuild(identity)
 
-    def _prepare(self, freshness: Freshness) -> None:
-        """Do all writing to memory, which has to come before the snapshot."""
-        self._freshness = freshness
-        self._db.attach(self._file.path, self._keeper.identity)
-        self.overlay.stand_in(self._keeper.backlog, freshness.refreshed)
+    def _prepare(self, freshness: Freshness) -> bool:
+        """Do all writing to memory, which has to come before the snapshot. Return whether the roots are covered."""
+        keeper, self._freshness = self._keeper, freshness
+        self._db.attach(self._file.path, keeper.identity)
+        # Asked after attaching, or the answer could be about the file that a rebuild has just replaced.
+        is_covered = keeper.covers(listable(keeper.roots)) and self._db.identity == keeper.identity
+        self.overlay.stand_in(keeper.backlog, freshness.refreshed)
         if following := self.overlay.following_logs():
             with self._db.snapshot():
                 self._sync_catalog()
             for session_id in following:
                 self.overlay.follow(session_id, self._log_of(session_id))
+        return is_covered
+
+    def _check(self, session_ids: Iterable[str]) -> None:
+        """Check every log that does, or by a change could, speak for these sessions."""
+        roots = {root.path for root in listable(self._keeper.roots)}
+        following = self.overlay.following_logs()
+        ids = (i for i in session_ids if i not in self.overlay or i in following)
+        self._freshness.check(row for i in ids for row in self.catalog.rivals.get(i, ()) if row.root in roots)
 
     def _sync_catalog(self) -> None:
         roots = frozenset(root.path for root in self._keeper.roots)
@@ -151,13 +155,11 @@ class View:
         roots, is_live = self._keeper.roots, session_id in self.overlay
         if log and not is_live:
             _require(root for root in roots if root.path == log.root)
-        if not is_live or session_id in self.overlay.following_logs():
-            if not log:
-                found = {folder for root in roots for folder in folders_named(root.path, session_id)}
-                if unlisted := set(filter(observe, found - self._freshness.refreshed)):
-                    raise _Unlisted(unlisted)
-            elif any(root.path == log.root for root in listable(self._keeper.roots)):
-                self._freshness.check([log])
+        if not log and (not is_live or session_id in self.overlay.following_logs()):
+            found = {folder for root in roots for folder in folders_named(root.path, session_id)}
+            if unlisted := set(filter(observe, found - self._freshness.refreshed)):
+                raise _Unlisted(unlisted)
+        self._check([session_id])
         if row:
             return row
         if log:
@@ -178,6 +180,8 @@ def _require(roots: Iterable[Root]) -> None:
             )
 
 
-def _failure(done: Future[Any]) -> SearchError | None:
-    error = done.exception()
-    return SearchError(error.code, str(error)) if isinstance(error, SearchError) else None
+def _outcome(done: Future[Any], needs_index: bool) -> Steps[None]:
+    """Wait for the keeper. Live sessions alone can do without an index that has failed."""
+    yield done
+    if needs_index and isinstance(error := done.exception(), SearchError):
+        raise SearchError(error.code, str(error))  # A copy, since many requests may share the failure.

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import stat
 from contextlib import suppress
 
@@ -15,6 +16,8 @@ from dsh_search_server.logs.roots import resolve
 log = logging.getLogger(__name__)
 
 FileIdentity = tuple[int, int]
+# The signature, and the three bytes that have the same values in every SQLite database.
+_DATABASE = re.compile(rb"SQLite format 3\0.{5}\x40\x20\x20.{76}", re.DOTALL)
 _SIDE_FILES = ("-wal", "-shm", "-journal")
 BUSY_TIMEOUT_MS = 1500
 
@@ -81,7 +84,7 @@ class IndexFile:
             header = self._header() if stat.S_ISREG(os.stat(self.path).st_mode) else None
         except FileNotFoundError:
             return False
-        if header is not None and not (header.startswith(b"SQLite format 3\0") and len(header) == 100):
+        if header is not None and not _DATABASE.fullmatch(header):
             # Our lock file beside it shows that this is what is left of an index, not somebody's document.
             if self._is_default or os.path.exists(self.lock_path):
                 raise Damage("it does not start as a database does")

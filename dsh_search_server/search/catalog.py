@@ -39,7 +39,7 @@ class Catalog:
         self.rows: dict[int, SessionRow] = {}
         # The most by which any session's documents are dated after its last event.
         self.clock_skew = 0
-        self._rivals: dict[str, list[SessionRow]] = {}
+        self.rivals: dict[str, list[SessionRow]] = {}  # Every mounted log of an id, and its live session.
         self._seen: dict[str, tuple[int, int]] = {}
         self._view: object = None
         self._roots: Collection[bytes] = ()
@@ -72,13 +72,13 @@ class Catalog:
         for number in gone.union(row.number for row in changed).intersection(self.rows):
             old = self.rows.pop(number)
             self.unreadable.pop(number, None)
-            if old in self._rivals.get(old.id, ()):
-                self._rivals[old.id].remove(old)
+            if old in self.rivals.get(old.id, ()):
+                self.rivals[old.id].remove(old)
                 touched.add(old.id)
         for row in changed:
             self.rows[row.number] = row
             if not row.folder or (row.root in self._roots and (row.number < 0 or row.folder not in self._masked)):
-                self._rivals.setdefault(row.id, []).append(row)
+                self.rivals.setdefault(row.id, []).append(row)
                 touched.add(row.id)
                 if row.error:
                     self.unreadable[row.number] = row
@@ -93,7 +93,7 @@ class Catalog:
 
     def _choose(self, session_id: str, keep_order: bool) -> None:
         live = log = None
-        for row in self._rivals[session_id]:
+        for row in self.rivals[session_id]:
             if not row.folder:
                 live = row
             elif log is None or _precedence(row) < _precedence(log):
@@ -103,7 +103,7 @@ class Catalog:
         else:
             self.logs.pop(session_id, None)
             if not live:
-                del self._rivals[session_id]
+                del self.rivals[session_id]
         old, new = self.by_id.pop(session_id, None), live or (log if log and not log.error else None)
         if old:
             # After a rebuild, another session may have taken the old row's number already.

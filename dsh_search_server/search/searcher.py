@@ -40,9 +40,9 @@ _KEPT_SCOPES = 3
 
 
 class Searcher:
-    """`check` is given the sessions behind each page before it is built, and raises if any is out of date."""
+    """`check` is given the ids behind each page before it is built, and raises if any is out of date."""
 
-    def __init__(self, db: Database, catalog: Catalog, check: Callable[[Iterable[SessionRow]], None]) -> None:
+    def __init__(self, db: Database, catalog: Catalog, check: Callable[[Iterable[str]], None]) -> None:
         self._db, self._catalog, self._check = db, catalog, check
         self._documents = Documents(db, catalog, zstandard.ZstdDecompressor())
         self._scopes: dict[SessionFilter, Scope] = {}
@@ -60,7 +60,7 @@ class Searcher:
         if named:
             ranked = chain([named], (hit for hit in ranked if hit >> ORDINAL_BITS != named >> ORDINAL_BITS))
         page, cursor = pager.page(ranked, lambda hit: (self._session_of(hit).id, ordinal_of(hit)))
-        self._check(map(self._session_of, page))
+        self._check(self._session_of(hit).id for hit in page)
         items = [
             SessionHit(
                 to_session(catalog, self._session_of(hit)),
@@ -92,7 +92,7 @@ class Searcher:
     def list_sessions(self, params: ListParams, complete: bool) -> ListResult:
         pager = Pager(_normalized(params.session_filter), params.cursor, params.limit)
         page, cursor = pager.page(self._scope(params.session_filter).recent, lambda row: (row.id, row.updated))
-        self._check(page)
+        self._check(row.id for row in page)
         items = [to_session(self._catalog, row) for row in page]
         return ListResult(items=items, next_cursor=cursor, complete=complete, unreadable=len(self._catalog.unreadable))
 
