@@ -12,7 +12,6 @@ import pytest
 from lsprotocol import types
 from lsprotocol.converters import get_converter
 from pygls.exceptions import JsonRpcException
-from pygls.protocol import JsonRPCNotification
 from pytest_lsp import ClientServerConfig, LanguageClient
 from pytest_lsp.client import register_lsp_features
 
@@ -22,16 +21,9 @@ from tests.support.client import SERVER, TIMEOUT
 COMMAND = shlex.split(os.environ.get("DSH_SEARCH_SERVER", "")) or SERVER
 
 
-def _converter():
-    """The default one turns objects into named tuples, and fails on a notification without params."""
-    converter = get_converter()
-    converter.register_structure_hook(JsonRPCNotification, lambda message, cls: cls(**{"params": None, **message}))
-    return converter
-
-
 class Connection(LanguageClient):
     def __init__(self):
-        super().__init__(converter_factory=_converter)
+        super().__init__(converter_factory=get_converter)  # The default one turns objects into named tuples.
         register_lsp_features(self)
         self.offers, self.changes = None, []
         self.feature("session/indexChanged")(lambda params: self.changes.append(params))

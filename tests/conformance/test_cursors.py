@@ -101,6 +101,13 @@ async def test_a_cursor_cut_short_is_invalid(server):
         await server.search(**QUERY, cursor=(await cursor_of(server, "search"))[:-4])
 
 
+async def test_a_cursor_needs_nothing_from_the_server_that_gave_it(server, connect, shared_root):
+    other = await connect("--root", shared_root)
+    for method, params in REQUESTS.items():
+        params = params | {"cursor": await cursor_of(server, method)}
+        assert (await other.send(method, params))["items"] == (await server.send(method, params))["items"]
+
+
 async def test_a_search_in_cursor_goes_stale_when_that_sessions_documents_change_and_only_then(connect, root):
     log = said(root, "long", *["deploy shop"] * 3)
     server = await connect()

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.conformance.history import HOUR, LATEST_FIRST, SHOP
-from tests.support.logs import EPOCH
+from tests.support.logs import EPOCH, Log
 
 ALL = set(LATEST_FIRST)
 MODES = ["all", "any", "phrase"]
@@ -84,3 +84,18 @@ async def test_filters_apply_before_the_limit(server, match):
 async def test_auto_falls_back_when_the_filters_leave_no_exact_match(server):
     page = await server.search("cache nightly", sessionFilter={"ids": ["odd"]})
     assert (page["match"], len(page["items"])) == ("any", 1)
+
+
+async def test_a_kind_filter_decides_which_part_of_an_assistant_message_may_match(connect, root):
+    log = Log(root)
+    log.answer("Restart the proxy.", reasoning="The proxy may be stuck.")
+    log.save()
+    server = await connect()
+    for query, kinds, expected in [
+        ("restart", None, ["answer"]),
+        ("stuck", None, ["reasoning"]),
+        ("stuck", ["answer"], []),
+        ("proxy", ["reasoning"], ["reasoning"]),
+        ("proxy", ["answer", "reasoning"], ["answer"]),
+    ]:
+        assert [hit["kind"] for hit in await server.hits(log.id, query, eventFilter={"kind": kinds})] == expected

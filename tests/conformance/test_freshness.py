@@ -52,6 +52,14 @@ async def test_new_text_is_noticed_unasked(connect, log, change):
     assert await server.ids("hold") == ([] if change in (rewrite_at_the_same_length, migrate) else ["s"])
 
 
+async def test_a_long_idle_session_of_a_large_history_is_noticed_too(connect, root, log):
+    for number in range(300):
+        said(root, f"later-{number}", "other work", created=EPOCH + 60_000)
+    server = await started(connect)
+    grow(log)
+    await eventually(lambda: server.ids("ship"), lambda ids: ids == ["s"])
+
+
 async def test_a_deletion_is_noticed_unasked(connect, log):
     server = await started(connect)
     delete(log)

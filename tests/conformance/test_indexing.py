@@ -34,14 +34,18 @@ async def test_a_waiting_search_holds_up_nothing_else(connect, root, large):
     page = await waiting
     assert (ids_of(page), page["complete"]) == ([f"s{SESSIONS - 1}"], True)
     assert await server.counts() == {"added": SESSIONS}
+    assert server.progress_reports == {}  # This client did not ask for any.
 
 
-async def test_without_waiting_pages_are_incomplete_until_all_is_indexed(connect, large):
-    server, oldest = await connect("--root", large), {"order": "oldest", "limit": 1, "wait": False}
-    assert not (await server.ask("list", wait=False))["complete"]
-    while not (page := await server.search("deploy", **oldest))["complete"]:
+async def test_without_waiting_pages_come_from_what_is_indexed_so_far(connect, large):
+    server, pages = await connect("--root", large), []
+    while not pages or not pages[-1]["complete"]:
+        pages.append(await server.search("deploy", order="newest", limit=1, wait=False))
         await asyncio.sleep(0.02)
-    assert ids_of(page) == ["s0"]
+    assert not pages[0]["complete"]
+    assert (await server.ask("status"))["sessions"] == SESSIONS
+    first_found = next(id for page in pages for id in ids_of(page))
+    assert int(first_found.removeprefix("s")) >= SESSIONS // 2  # The newest are indexed first.
 
 
 async def test_a_cancel_ends_that_wait_and_no_other(connect, large):
@@ -79,12 +83,6 @@ async def test_progress_runs_from_begin_to_end(connect, large):
     assert percentages == sorted(percentages) and 0 <= percentages[0] <= percentages[-1] <= 100
 
 
-async def test_no_progress_goes_to_a_client_that_lacks_it(connect, large):
-    server = await connect("--root", large)
-    assert await server.counts() == {"added": SESSIONS}
-    assert server.progress_reports == {}
-
-
 async def test_a_client_that_searches_again_on_each_notice_stays_current(connect, root, tmp_path):
     log, other = said(root, "stored", "deploy"), said(tmp_path / "other", "mounted", "deploy")
     (live := Log(root, "live")).prompt("deploy")
@@ -93,7 +91,7 @@ async def test_a_client_that_searches_again_on_each_notice_stays_current(connect
     async def hear_until(*expected):
         while True:
             await eventually(lambda: server.changes)
-            assert not any(server.changes)  # It has no params.
+            assert all(params == {} for params in server.changes)
             server.changes.clear()
             if await server.ids("deploy") == list(expected):
                 return
@@ -118,6 +116,6 @@ async def test_a_client_that_searches_again_on_each_notice_stays_current(connect
 async def test_notices_are_coalesced(connect, root):
     server, log = await connect(), Log(root)
     await server.open(log)
-    await asyncio.gather(*(server.append(log, log.prompt("deploy")) for _ in range(500)))
+    await asyncio.gather(*(server.append(log, log.prompt("deploy")) for _ in range(200)))
     await eventually(lambda: server.changes)
-    assert len(server.changes) < 250
+    assert len(server.changes) < 100
