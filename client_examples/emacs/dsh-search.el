@@ -13,6 +13,7 @@
 (require 'cl-lib)
 (require 'hl-line)
 (require 'jsonrpc)
+(require 'subr-x)
 
 (defgroup dsh-search nil "Search dsh conversations." :group 'tools)
 

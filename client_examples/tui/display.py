@@ -39,11 +39,7 @@ def entry(row: Row, is_inside: bool, width: int) -> Content:
     else:
         lines = [_spread(title(session), age, width), _spread(folder(session), _kind(hit) if hit else Content(), width)]
     if hit:
-        snippet = _marked(hit["snippet"], hit["highlights"])
-        lead = width if hit["snippet"].isascii() else width // 2
-        fits = snippet.cell_length < 2 * width - 10
-        wrapped = (snippet if fits else _from_first_match(snippet, lead)).wrap(width)
-        lines += wrapped if len(wrapped) <= 2 else [wrapped[0], wrapped[1].rstrip().truncate(width - 1) + "…"]
+        lines += _two_lines(_marked(hit["snippet"], hit["highlights"]), width)
     return Content("\n").join(lines)
 
 
@@ -77,6 +73,14 @@ def why_empty(listing: Listing) -> str:
 
 def _marked(text: str, highlights: list[Json]) -> Content:
     return Content(_CONTROL.sub(" ", text), [Span(mark["start"], mark["end"], MATCH) for mark in highlights])
+
+
+def _two_lines(snippet: Content, width: int) -> list[Content]:
+    is_wide = snippet.cell_length > 1.2 * len(snippet)  # Such scripts have few spaces, and may break anywhere.
+    if snippet.cell_length > 2 * width - 10:
+        snippet = _from_first_match(snippet, lead=width // 3 if is_wide else width - 8)
+    lines = snippet.fold(width) if is_wide else snippet.wrap(width)
+    return lines if len(lines) <= 2 else [lines[0], lines[1].rstrip().truncate(width - 1) + "…"]
 
 
 def _from_first_match(text: Content, lead: int) -> Content:
