@@ -14,9 +14,10 @@ def watch(harness: DeepSeekHarness, search: LiveSearch, prompt: str, query: str)
     def print_new_hits(_: object) -> None:
         page = search.request("session/searchIn", sessionId=session.id, query=query, match="all", order="newest")
         for hit in reversed(page["items"]):
-            if hit["seq"] not in printed:
-                printed.add(hit["seq"])
-                print(f"{hit['kind']}: {hit['snippet']}", flush=True)
+            # A prompt is found twice, under two seqs: while it is queued, and once it is a message.
+            if (line := f"{hit['kind']}: {hit['snippet']}") not in printed:
+                printed.add(line)
+                print(line, flush=True)
 
     result = session.run(prompt, on_notification=print_new_hits)
     print(f"The turn ended: {result.finish_reason}. Sessions that match:")

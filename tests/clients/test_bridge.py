@@ -24,8 +24,7 @@ def test_a_running_session_is_searchable_from_the_feed_alone(harness, arguments,
 
         watch(harness, search, "set a trap", "trap")
         printed = capsys.readouterr().out.splitlines()
-        assert printed[0] == "prompt: set a trap"
-        assert f"answer: {ODD_LINES[0]}" in printed
+        assert printed[:2] == ["prompt: set a trap", f"answer: {ODD_LINES[0]}"]
         assert sorted(line.split(":")[0] for line in printed[-2:]) == ["live", "past"]
 
         harness.close()
