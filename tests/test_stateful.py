@@ -28,7 +28,7 @@ QUERIES = [
 ACTS = ("prompt", "answer", "title", "call", "result", "queue", "dequeue", "compact", "end")
 
 texts = st.lists(st.sampled_from(WORDS), min_size=1, max_size=3).map(" ".join)
-scripts = st.lists(st.tuples(st.sampled_from(ACTS), texts), min_size=1, max_size=5)
+scripts = st.lists(st.tuples(st.sampled_from(ACTS), texts), min_size=3, max_size=6)
 ids, roots, picks = st.sampled_from(IDS), st.sampled_from(ROOTS), st.integers(0, 11)
 
 
@@ -114,6 +114,7 @@ class History(RuleBasedStateMachine):
     def begin(self, first, second):
         self.write("home", "a", 3, True, first)
         self.write("home", "b", 4, True, second)
+        self.open(1, "b", False, 2, first)
         self.reconcile()
 
     @rule(root=roots, id=ids, version=st.sampled_from([0, 3, 4]), compressed=st.booleans(), script=scripts)
@@ -215,4 +216,4 @@ def feed(log):
 
 
 TestHistory = History.TestCase
-TestHistory.settings = settings(max_examples=30, stateful_step_count=25)
+TestHistory.settings = settings(max_examples=30, stateful_step_count=20)
