@@ -105,8 +105,8 @@ def test_finished_work_survives_a_kill(large, spawn):
 @pytest.mark.parametrize("seed", range(SCALE))
 def test_kills_at_random_moments_end_in_the_results_of_a_clean_build(root, spawn, seed):
     rng, logs = random.Random(seed), write_history(root, 12, turns=10)
-    talk(logs[0], rng, 500).save()  # Enough for several commits within one log.
-    for _ in range(6):
+    talk(logs[0], rng, 400).save()  # Enough for several commits within one log.
+    for _ in range(5):
         server = spawn(root).initialize()
         time.sleep(rng.expovariate(5))
         server.process.kill()

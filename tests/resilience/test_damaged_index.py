@@ -11,7 +11,7 @@ import pytest
 
 from tests.resilience.history import SCALE, answers, clean_answers, talk, write_history
 from tests.resilience.processes import dsh_search, refusal
-from tests.support.client import Client, eventually
+from tests.support.client import TIMEOUT, Client, eventually
 from tests.support.logs import said
 
 PAGE = 4096
@@ -37,6 +37,7 @@ DAMAGE = {
     "cut within its header": lambda path: os.truncate(path, 50),
     "cut in half": lambda path: os.truncate(path, path.stat().st_size // 2),
     "overwritten": lambda path: overwrite(path, 0, noise(path.stat().st_size)),
+    "overwritten after its signature": lambda path: overwrite(path, 16, noise(path.stat().st_size - 16)),
     "zeroed after its first page": lambda path: overwrite(path, PAGE, bytes(path.stat().st_size - PAGE)),
 }
 
@@ -136,7 +137,7 @@ def test_servers_that_share_a_damaged_index_all_recover(history, index, spawn):
     DAMAGE["overwritten"](index)
 
     searches = [server.send("session/search", query="everywhere") for server in servers]
-    assert [len(search.result()["items"]) for search in searches] == [10] * 3
+    assert [len(search.result(TIMEOUT)["items"]) for search in searches] == [10] * 3
     assert [answers(server) for server in servers] == [expected] * 3
 
 
@@ -152,6 +153,21 @@ def test_servers_go_on_when_files_of_the_cache_are_deleted(root, index, serve, p
     for server in (serve(), first):
         server.request("session/reconcile")
         assert sorted(server.ids("walrus")) == ["after", "before"]
+
+
+def test_an_index_that_is_being_rebuilt_never_looks_like_an_empty_history(root, index, serve):
+    write_history(root, 3)
+    server = serve()
+    for _ in range(30 * SCALE):
+        server.request("session/reconcile")
+        lists = [server.send("session/list") for _ in range(40)]
+        rebuilt = server.send("session/reconcile")
+        lists += [server.send("session/list") for _ in range(40)]
+        lists[20].result(TIMEOUT)
+        index.unlink()
+
+        assert {len(page.result(TIMEOUT)["items"]) for page in lists} == {3}
+        rebuilt.result(TIMEOUT)
 
 
 def test_an_index_of_another_schema_is_reset(history, index, spawn):

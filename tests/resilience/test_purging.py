@@ -57,6 +57,14 @@ def test_a_running_server_purges_unasked(confided, index, serve, removal):
     eventually(lambda: not traces(index.parent, words))
 
 
+def test_removing_the_whole_default_root_purges_it(tmp_path, index, spawn):
+    _, words = confide(tmp_path / "home" / ".dsh" / "sessions", random.Random(0))
+    assert spawn().initialize().request("session/list")["items"]
+    shutil.rmtree(tmp_path / "home" / ".dsh")
+
+    eventually(lambda: not traces(index.parent, words))
+
+
 def test_the_only_session_is_purged(root, index, serve):
     log, words = confide(root, random.Random(0))
     serve().request("session/list")

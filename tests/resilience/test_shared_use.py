@@ -12,7 +12,7 @@ import pytest
 from tests.resilience.files import CLOSED_UNWRITTEN, OPENED, beside, recording, size_of
 from tests.resilience.history import SCALE, answers, clean_answers, talk, word, write_history
 from tests.resilience.processes import MIB, children_of, dsh_search, process_of, sampling, suspended
-from tests.support.client import eventually
+from tests.support.client import TIMEOUT, eventually
 from tests.support.logs import said
 
 
@@ -52,7 +52,7 @@ def test_killing_the_server_that_indexes_hands_its_work_to_one_that_waits(large,
     waiting = second.initialize().send("session/list", limit=100)
     first.process.kill()
 
-    assert listed(waiting.result()) == set(large.ids)
+    assert listed(waiting.result(TIMEOUT)) == set(large.ids)
     assert answers(second) == large.answers
 
 
@@ -105,7 +105,7 @@ def test_servers_suspended_and_killed_at_random_never_fail_the_others(root, spaw
         rng.shuffle(servers)
         log, needle = rng.choice(logs), word(rng)
         talk(log, rng, 20).prompt(needle)
-        rng.choice([log.save, log.rewrite])()
+        rng.choice([log.save, log.rewrite])(per_frame=rng.randint(1, 3))
         servers[0].send("session/reconcile")
         time.sleep(rng.uniform(0, 0.05))
         with suspended(process_of(servers[0])):
@@ -131,16 +131,16 @@ def test_no_read_stays_open_between_requests(root, index, serve):
 
 
 def test_the_write_ahead_log_stays_bounded_under_constant_searching(root, index, serve):
-    logs = write_history(root, 10, turns=20)
+    logs, bound = write_history(root, 10, turns=20), 40 * MIB
     writer, reader = serve(), serve()
     with sampling(lambda: size_of(beside(index, "-wal"))) as sizes:
-        for _ in range(8 * SCALE):
+        for turn in range(24 * SCALE):
             for log in logs:
-                log.rewrite()
+                log.rewrite(per_frame=1 + turn % 2)  # Other bytes, so that all of it is indexed again.
             written = writer.send("session/reconcile")
             while not written.done():
                 reader.search("everywhere", wait=False, limit=1)
             written.result()
 
-    assert max(sizes) < 100 * MIB
+    assert max(sizes) < bound < sum(process_of(server).io_counters().write_chars for server in (writer, reader))
     eventually(lambda: size_of(beside(index, "-wal")) == 0)

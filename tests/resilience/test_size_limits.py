@@ -83,6 +83,7 @@ def test_a_large_log_is_indexed_while_other_requests_are_answered(root, capped):
     while not indexed.done():
         small.prompt(f"beluga{small.seq}")
         assert server.hits(small.save().id, f"beluga{small.seq - 1}", wait=False)
+    assert indexed.result()["unreadable"] == 0
     assert server.ids("narwhal") == ["giant"]
     assert len(server.hits("giant", "everywhere", limit=100)) == 100
 
