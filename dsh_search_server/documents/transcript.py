@@ -77,7 +77,8 @@ class Transcript(msgspec.Struct, array_like=True):
     title: str | None = None
     last_seq: int = -1
     last_time: int | None = None
-    latest_document: int = 0
+    earliest_document: int = 2**53
+    latest_document: int = -(2**53)
     next_ordinal: int = 0
     inherited: int = 0  # Documents with a lower ordinal are a copy of the parent's.
     documents: int = 0
@@ -181,6 +182,7 @@ class Transcript(msgspec.Struct, array_like=True):
         changes.characters += len(document.content.text) + len(document.content.reasoning)
         self.documents += 1
         self.digest += _checksum(document)
+        self.earliest_document = min(self.earliest_document, document.time)
         self.latest_document = max(self.latest_document, document.time)
 
 

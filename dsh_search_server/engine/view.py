@@ -4,12 +4,10 @@ from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
-import apsw
-
 from dsh_search_server.engine.freshness import Freshness, source_of
 from dsh_search_server.engine.jobs import JobRunner, Steps
 from dsh_search_server.errors import Code, SearchError
-from dsh_search_server.index.damage import DAMAGE
+from dsh_search_server.index.damage import TROUBLE, is_damage
 from dsh_search_server.index.file import IndexFile
 from dsh_search_server.index.keeper import Keeper
 from dsh_search_server.index.overlay import Overlay
@@ -73,7 +71,7 @@ class View:
             self._prepare(Freshness())
             with self._db.snapshot():
                 self._sync_catalog()
-        except (apsw.Error, *DAMAGE) as error:
+        except TROUBLE as error:
             self._rebuild(error)
             return False
         return True
@@ -103,7 +101,7 @@ class View:
             except _Unlisted as unlisted:
                 folders, distrusted = unlisted.folders, set()
                 freshness.refreshed |= folders
-            except (apsw.Error, *DAMAGE) as error:
+            except TROUBLE as error:
                 if (rebuilds := rebuilds + 1) > _MOST_REBUILDS:
                     raise self._file.failure(error) from None
                 self._rebuild(error)
@@ -115,7 +113,7 @@ class View:
         identity = self._db.identity or self._keeper.identity
         self._db.attach(self._file.path, None)
         if identity and identity == self._file.identity():
-            if not isinstance(error, DAMAGE):
+            if not is_damage(error):
                 raise self._file.failure(error) from None
             self._keeper.rebuild(identity)
 

@@ -8,9 +8,10 @@ import msgspec
 import zstandard
 
 from dsh_search_server.documents.extraction import DOCUMENT_TYPES
+from dsh_search_server.documents.kinds import Kind
 from dsh_search_server.documents.surface import Shadow
 from dsh_search_server.documents.transcript import Changes, Transcript
-from dsh_search_server.index.schema import CURRENT, KINDS, LOG_ONLY, SHELVES_OF, VOICE_OF, SessionRow
+from dsh_search_server.index.schema import CURRENT, KINDS, LOG_ONLY, SHELVES_OF, VOICE_OF, SessionRow, label
 from dsh_search_server.logs.frames import LogError
 from dsh_search_server.logs.layout import Source, id_from_folder
 from dsh_search_server.logs.reader import Bookmark, Location, LogReader
@@ -32,6 +33,7 @@ class Rows(NamedTuple):
     shadows: list[Shadow]
     copies: list[tuple[int, int]]
     characters: int
+    stock: set[tuple[int, Kind]]
 
 
 class Batch(NamedTuple):
@@ -55,13 +57,14 @@ def summarize(transcript: Transcript, source: Source, fingerprint: str) -> Sessi
         source.name, source.version, fingerprint, None, header.id, transcript.title, header.cwd,
         header.parent_session, transcript.origin, created,
         created if transcript.last_time is None else transcript.last_time,
-        transcript.latest_document, transcript.last_seq, transcript.documents, transcript.inherited,
+        transcript.earliest_document, transcript.latest_document,
+        transcript.last_seq, transcript.documents, transcript.inherited,
         transcript.digest,
     )  # fmt: skip
 
 
 def to_rows(changes: Changes) -> Rows:
-    rows = Rows(changes.withdrawn, [], [], {}, changes.shadows, changes.copies, changes.characters)
+    rows = Rows(changes.withdrawn, [], [], {}, changes.shadows, changes.copies, changes.characters, set())
     for (
         ordinal,
         seq,
@@ -78,8 +81,10 @@ def to_rows(changes: Changes) -> Rows:
         for shelf in SHELVES_OF["echo" if is_echo else VOICE_OF[kind]]:
             if length <= shelf.longest:
                 break
-        columns = (tokens(text), reasoning and tokens(reasoning)) if shelf.voice == "said" else (tokens(text),)
+        words = tokens(text) if kind == "answer" else b"%b %b" % (tokens(text), label(tool or kind).encode())
+        columns = (words, reasoning and tokens(reasoning)) if shelf.voice == "said" else (words,)
         rows.shelves.setdefault(shelf.number, []).append((ordinal, *columns))
+        rows.stock.add((shelf.number, kind))
         codes = _TYPE_CODES[event_type], _KIND_CODES[kind], CURRENT if on_surface else LOG_ONLY
         rows.documents.append((ordinal, seq, time, *codes, tool, shelf.number, *(location or _NOWHERE)))
         if location is None:

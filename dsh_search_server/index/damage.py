@@ -12,8 +12,16 @@ class Damage(Exception):
     """The index holds something that we never wrote."""
 
 
-# Our SQL is fixed, so "no such table" and its kin can only mean that the file has changed.
-DAMAGE = (Damage, apsw.CorruptError, apsw.NotADBError, apsw.SQLError, apsw.ConstraintError, UnicodeDecodeError)
+# All that reading or writing the index can raise.
+TROUBLE = (Damage, apsw.Error, UnicodeDecodeError)
+
+
+def is_damage(error: Exception) -> bool:
+    if isinstance(error, apsw.IOError):  # A file that ends too soon has been cut.
+        return getattr(error, "extendedresult", None) == apsw.SQLITE_IOERR_SHORT_READ
+    # Our SQL is fixed, so "no such table" and its kin can only mean that the file has changed.
+    garbled = (apsw.CorruptError, apsw.NotADBError, apsw.SQLError, apsw.ConstraintError)
+    return isinstance(error, (Damage, UnicodeDecodeError, *garbled))
 
 
 def checked(rows: object, shape: type[T]) -> T:

@@ -8,11 +8,9 @@ from collections.abc import Iterable, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
 
-import apsw
-
 from dsh_search_server.errors import SearchError
 from dsh_search_server.index import upkeep
-from dsh_search_server.index.damage import DAMAGE
+from dsh_search_server.index.damage import TROUBLE, is_damage
 from dsh_search_server.index.file import FileIdentity, IndexFile
 from dsh_search_server.index.listener import Listener
 from dsh_search_server.index.lock import Blocked
@@ -120,11 +118,13 @@ class Keeper:
         try:
             try:
                 counts = self._pass(requests)
-            except DAMAGE:
+            except TROUBLE as error:
+                if not is_damage(error):
+                    raise
                 self._writer.condemn(self.identity)
                 counts = self._pass(requests)
         except Exception as error:
-            if not isinstance(error, (OSError, apsw.Error, SearchError)):
+            if not isinstance(error, (OSError, SearchError, *TROUBLE)):
                 log.exception("Indexing failed.")
             self.failure = failure = self._file.failure(error)
             self._writer.close()  # A mended folder or disk needs a fresh start.
@@ -167,8 +167,7 @@ class Keeper:
             if store and (owed := upkeep.owed(store)) and (owed.purging or not only_to_purge):
                 with self._writer.lock.held(0):
                     return upkeep.step(store)
-        except DAMAGE:
-            self.rebuild(self.identity)
-        except (Blocked, OSError, apsw.Error):
-            pass  # It stays owed.
+        except (Blocked, OSError, *TROUBLE) as error:  # It stays owed.
+            if is_damage(error):
+                self.rebuild(self.identity)
         return False

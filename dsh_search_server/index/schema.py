@@ -4,10 +4,12 @@ FTS5 cannot stop at the best few matches of a score, so rank is built into the l
 shelved by who spoke and by length, one FTS5 table a shelf, and a search reads shelves strongest first.
 """
 
+import zlib
 from typing import Literal, NamedTuple, get_args
 
 from dsh_search_server.documents.kinds import Kind, Origin, Surface
 from dsh_search_server.documents.transcript import ORDINAL_BITS
+from dsh_search_server.text.folding import MARKER
 
 APPLICATION_ID = int.from_bytes(b"dshS")
 # Raise it with any change to the tables, to extraction or to folding.
@@ -35,8 +37,16 @@ _LENGTHS: dict[Voice, tuple[int, ...]] = {
 class Shelf(NamedTuple):
     number: int
     voice: Voice
+    step: int
     longest: int
-    table: str
+
+    @property
+    def table(self) -> str:
+        return f"{self.voice}_{self.step}"
+
+    def stock_bit(self, kind: Kind) -> int:
+        """A session's `stock` has a bit for each kind that it has on each shelf, so a search can skip the rest."""
+        return 1 << 6 * KINDS.index(kind) + (5 if self.voice == "echo" else self.step)
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -45,7 +55,7 @@ class Shelf(NamedTuple):
 
 
 SHELVES = tuple(
-    Shelf(number, voice, longest, f"{voice}_{step}")
+    Shelf(number, voice, step, longest)
     for number, (voice, step, longest) in enumerate(
         (voice, step, longest) for voice, lengths in _LENGTHS.items() for step, longest in enumerate(lengths)
     )
@@ -67,6 +77,7 @@ class SessionRow(NamedTuple):
     origin: Origin = "user"
     created: int = 0
     updated: int = 0
+    earliest_document: int = 0
     latest_document: int = 0
     last_seq: int = -1
     documents: int = 0
@@ -77,11 +88,17 @@ class SessionRow(NamedTuple):
     root: bytes = b""
     folder: bytes = b""
     shadowed: int = 0
+    stock: int = 0
 
 
 def document_ids(first_session: int, last_session: int) -> tuple[int, int]:
     """A document's id is its session's number and then its ordinal, so sessions are ranges of ids."""
     return first_session << ORDINAL_BITS, ((last_session + 1) << ORDINAL_BITS) - 1
+
+
+def label(kind_or_tool: str) -> str:
+    """Spell a token that no text gives. It lets FTS5 apply a filter, many times faster than a join for each match."""
+    return f"{MARKER}{zlib.crc32(kind_or_tool.encode()):x}"
 
 
 def ordinal_of(document: int) -> int:
@@ -105,10 +122,11 @@ CREATE TABLE state (
 INSERT INTO state VALUES (0, 0, 0, 0, 0, 0);
 
 CREATE TABLE sessions (
-    number INTEGER PRIMARY KEY, generation INTEGER, root BLOB, folder BLOB, shadowed INTEGER,
+    number INTEGER PRIMARY KEY, generation INTEGER, root BLOB, folder BLOB, shadowed INTEGER, stock INTEGER,
     name BLOB, version INTEGER, fingerprint TEXT, error TEXT,
     id TEXT, title TEXT, cwd TEXT, parent TEXT, origin TEXT, created INTEGER, updated INTEGER,
-    latest_document INTEGER, last_seq INTEGER, documents INTEGER, inherited INTEGER, digest INTEGER
+    earliest_document INTEGER, latest_document INTEGER, last_seq INTEGER, documents INTEGER, inherited INTEGER,
+    digest INTEGER
 );
 CREATE INDEX sessions_by_folder ON sessions (folder);
 CREATE INDEX sessions_by_generation ON sessions (generation);

@@ -17,7 +17,8 @@ from dsh_search_server.index.schema import BLOCK_BITS, CURRENT, IN_BLOCK, SHADOW
 
 _SUMMARY = SessionRow._fields[: SessionRow._fields.index("number")]
 _SAVE_SUMMARY = f"""
-    UPDATE main.sessions SET generation = (SELECT generation + 1 FROM main.state), shadowed = shadowed + ?,
+    UPDATE main.sessions SET generation = (SELECT generation + 1 FROM main.state),
+    shadowed = shadowed + ?, stock = stock | ?,
     ({", ".join(_SUMMARY)}) = ({", ".join("?" * len(_SUMMARY))}) WHERE number = ?
 """
 _SHELVE = [
@@ -136,10 +137,11 @@ class Store:
         if number is None or batch.restarts:
             number = checked(self._get("SELECT last_number FROM main.state"), int) + (-1 if self._in_memory else 1)
             self.db.execute("UPDATE main.state SET last_number = ? WHERE rowid = 1", (number,))
-            insert = "INSERT INTO main.sessions (number, root, folder, shadowed) VALUES (?, ?, ?, 0)"
+            insert = "INSERT INTO main.sessions (number, root, folder, shadowed, stock) VALUES (?, ?, ?, 0, 0)"
             self.db.execute(insert, (number, root, folder))
         shadowed = self._write_rows(number, batch.rows)
-        self.db.execute(_SAVE_SUMMARY, (shadowed, *batch.summary[: len(_SUMMARY)], number))
+        stock = sum(SHELVES[shelf].stock_bit(kind) for shelf, kind in batch.rows.stock)
+        self.db.execute(_SAVE_SUMMARY, (shadowed, stock, *batch.summary[: len(_SUMMARY)], number))
         self.db.execute("INSERT OR REPLACE INTO main.checkpoints VALUES (?, ?)", (number, batch.checkpoint))
         return number
 

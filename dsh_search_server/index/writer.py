@@ -8,7 +8,7 @@ from contextlib import suppress
 import apsw
 
 from dsh_search_server.errors import Code, SearchError
-from dsh_search_server.index.damage import DAMAGE, Damage
+from dsh_search_server.index.damage import TROUBLE, Damage, is_damage
 from dsh_search_server.index.file import FileIdentity, IndexFile
 from dsh_search_server.index.lock import Blocked, WriteLock
 from dsh_search_server.index.store import Store
@@ -47,7 +47,7 @@ class Writer:
         self.close()
         db = None
         with suppress(Blocked, apsw.BusyError):
-            with suppress(apsw.CantOpenError, apsw.IOError, *DAMAGE):  # Only under the lock is it safe to judge.
+            with suppress(*TROUBLE):  # Only under the lock is it safe to judge.
                 db = self._connect()
             if not db:
                 with self.lock.held(math.inf, meanwhile):
@@ -72,7 +72,9 @@ class Writer:
         try:
             if db := self._connect():
                 return db
-        except DAMAGE:
+        except TROUBLE as error:
+            if not is_damage(error):
+                raise
             self.condemn(self._file.identity())
         self._file.create()
         if db := self._file.connect():

@@ -3,6 +3,7 @@
 Every word is quoted, and folding has left no quote in one, so a query can never be FTS5 syntax.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from weakref import WeakKeyDictionary
@@ -14,6 +15,7 @@ from dsh_search_server.text.tokens import tokens
 # FTS5 holds a page of every segment for every word, so a long query goes to it in part.
 _MOST_WORDS = 32
 _OUTLINE_TERMS = 4
+_LONG_PREFIX = re.compile(r'[^ "]{2}"\*')
 
 
 def any_of(terms: Iterable[Term]) -> str:
@@ -28,9 +30,17 @@ def _phrase(words: Words, unfinished: bool) -> str:
     return '"' + " ".join(words) + ('"*' if unfinished else '"')
 
 
+def merges_prefix(expression: str) -> bool:
+    """Tell whether FTS5 has to merge word lists from the whole shelf, whatever rowids are asked for."""
+    return _LONG_PREFIX.search(expression) is not None
+
+
 def searchable(text: str) -> bytes:
     """Spell a text's tokens for `Condition.holds`."""
-    return b" %b " % b" ".join(tokens(text).lower().split())
+    spelled = b" %b " % tokens(text).lower().replace(b"\n", b" ")
+    while b"  " in spelled:  # Splitting would take twenty times a huge text's size.
+        spelled = spelled.replace(b"  ", b" ")
+    return spelled
 
 
 class Condition:
@@ -87,5 +97,7 @@ def _to_first_letter(term: Term) -> Term:
     """Widen an unfinished word to its first letter, the one prefix that has an index of its own."""
     if not term.unfinished:
         return term
-    whole, parts = ((*words[:-1], words[-1][0]) for words in (term.whole, term.parts))
-    return term._replace(whole=whole, parts=parts)
+    parts = (*term.parts[:-1], term.parts[-1][0])
+    # A name that has got as far as its second part is a rare prefix as it stands.
+    is_name = term.whole[-1] != term.parts[-1]
+    return term._replace(whole=term.whole if is_name else (*term.whole[:-1], parts[-1]), parts=parts)

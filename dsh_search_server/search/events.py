@@ -6,10 +6,17 @@ from typing import Any, NamedTuple
 
 from dsh_search_server.documents.extraction import DOCUMENT_TYPES
 from dsh_search_server.documents.kinds import Kind
-from dsh_search_server.index.schema import KINDS, SURFACES, VOICE_OF, Shelf
+from dsh_search_server.index.schema import KINDS, SHELVES, SURFACES, VOICE_OF, Shelf, label
 from dsh_search_server.model import EventFilter
 
 _TOOL_KINDS: set[Kind] = {"tool-call", "tool-result"}
+_MOST_LABELS = 16
+_STOCK_BITS = [
+    (shelf.number, kind, shelf.stock_bit(kind))
+    for shelf in SHELVES
+    for kind in KINDS
+    if shelf.voice in (VOICE_OF[kind], "echo")
+]
 
 
 class Route(NamedTuple):
@@ -30,7 +37,7 @@ _TEXT_BUT_NOT_ANSWERS = _TEXT._replace(condition=f" AND d.kind != {KINDS.index('
 
 
 class Events:
-    def __init__(self, wanted: EventFilter) -> None:
+    def __init__(self, wanted: EventFilter, stock: int) -> None:
         kinds = set(KINDS if wanted.kind is None else wanted.kind)
         if wanted.tool is not None:
             kinds &= _TOOL_KINDS
@@ -38,8 +45,14 @@ class Events:
             kinds = set()
         self.kinds, self.identity = kinds, wanted
         self.counts_inherited = wanted.surface is not None
-        self._voices = {VOICE_OF[kind] for kind in kinds} | ({"echo"} if kinds & _TOOL_KINDS else set())
+        # An assistant message is stored as an answer, whichever of its parts may match.
+        stored: set[Kind] = {"answer" if kind == "reasoning" else kind for kind in kinds}
+        self._shelves = {shelf for shelf, kind, bit in _STOCK_BITS if stock & bit and kind in stored}
         self._has_said_text = any(VOICE_OF[kind] == "said" for kind in kinds - {"reasoning"})
+        # Answers have no label, and a tool's events have the tool's.
+        names = wanted.tool or (() if stored & {"answer", *_TOOL_KINDS} else sorted(stored))
+        labels = " OR ".join(f'"{label(name)}"' for name in names)
+        self._labels = f" AND ({labels})" if 0 < len(names) <= _MOST_LABELS else ""
         self.condition = ""
         self.values: list[Any] = []
         for column, bounds in (("seq", wanted.seq), ("time", wanted.time)):
@@ -47,8 +60,7 @@ class Events:
                 self.condition += f" AND d.{column} BETWEEN ? AND ?"
                 self.values += bounds.bounds
         if wanted.kind is not None:
-            # An assistant message is stored as an answer, whichever of its parts may match.
-            self._one_of("kind", (KINDS.index("answer" if kind == "reasoning" else kind) for kind in kinds))
+            self._one_of("kind", map(KINDS.index, stored))
         if wanted.type is not None:
             self._one_of("type", (code for code, name in enumerate(DOCUMENT_TYPES) if name in wanted.type))
         if wanted.surface is not None:
@@ -56,6 +68,10 @@ class Events:
         if wanted.tool is not None:
             self.condition += " AND d.tool IN (SELECT value FROM json_each(?))"
             self.values.append(json.dumps(wanted.tool))
+
+    def expression(self, shelf: Shelf, route: Route, terms: str) -> str:
+        """Put FTS5 terms on a route. A pruned copy learns its tool too late to be labelled."""
+        return f"{route.columns}{terms}{self._labels if shelf.voice != 'echo' else ''}"
 
     def _one_of(self, column: str, codes: Iterable[int]) -> None:
         self.condition += f" AND 1 << d.{column} & ?"
@@ -67,8 +83,10 @@ class Events:
 
     def routes(self, shelf: Shelf, text: bool = True, reasoning: bool = True) -> list[Route]:
         """Return the ways to a shelf's matches in the given parts: none if the filter excludes them."""
+        if shelf.number not in self._shelves:
+            return []
         if shelf.voice != "said":
-            return [ANYWHERE] if shelf.voice in self._voices else []
+            return [ANYWHERE]
         text, reasoning = text and self._has_said_text, reasoning and "reasoning" in self.kinds
         if text and "reasoning" in self.kinds and "answer" not in self.kinds:
             return [_TEXT_BUT_NOT_ANSWERS] + [_REASONING] * reasoning

@@ -13,7 +13,7 @@ from dsh_search_server.text.cleaning import one_line, printable
 from dsh_search_server.text.clues import Clue
 from dsh_search_server.text.matching import Pattern
 from dsh_search_server.text.query import Term, joined
-from dsh_search_server.text.snippets import Excerpt, Highlighter
+from dsh_search_server.text.snippets import Excerpt, Highlighter, best_excerpt
 
 SNIPPET_WIDTH = 240
 PASSAGE_WIDTH = 64_000
@@ -50,7 +50,7 @@ def to_hit(document: Document, highlighter: Highlighter, events: Events) -> Hit:
     allowed = [part for part, may_match in zip(parts, events.parts(stored_kind), strict=True) if may_match]
     best = None
     for kind, part in [(kind, part) for kind, part in allowed if part.strip()] or allowed:
-        excerpt = Excerpt(one_line(part), highlighter, SNIPPET_WIDTH)
+        excerpt = _line(part, highlighter)
         if best is None or excerpt.strength > best[1].strength:
             best = kind, excerpt
         if excerpt.is_adjacent:
@@ -68,12 +68,16 @@ def to_passage(document: Document, highlighter: Highlighter) -> Passage:
     whole = printable("\n\n".join(filter(None, (reasoning, text))))
     if reasoning and (not text.strip() or _strength(reasoning, highlighter) > _strength(text, highlighter)):
         kind = "reasoning"
-    shown, spans = Excerpt(whole, highlighter, PASSAGE_WIDTH).cut()
+    shown, spans = best_excerpt(whole, highlighter, PASSAGE_WIDTH, clean=str).cut()
     highlights = [Highlight(*span) for span in spans]
     session, seq, time, event_type, surface, tool, _ = document
     truncated = len(shown) < len(whole)
     return Passage(session.id, seq, time, event_type, kind, surface, shown, truncated, highlights, tool=tool)
 
 
+def _line(text: str, highlighter: Highlighter) -> Excerpt:
+    return best_excerpt(text, highlighter, SNIPPET_WIDTH, clean=one_line)
+
+
 def _strength(text: str, highlighter: Highlighter) -> float:
-    return Excerpt(one_line(text), highlighter, SNIPPET_WIDTH).strength if highlighter.patterns else 0
+    return _line(text, highlighter).strength if highlighter.patterns else 0

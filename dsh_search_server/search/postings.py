@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 
 from dsh_search_server.documents.transcript import ORDINAL_BITS
 from dsh_search_server.index.schema import BLOCK_BITS, IN_BLOCK, SHELVES, Shelf
-from dsh_search_server.search.conditions import Condition, any_of
+from dsh_search_server.search.conditions import Condition, any_of, merges_prefix
 from dsh_search_server.search.database import Database
 from dsh_search_server.search.events import Events
 from dsh_search_server.search.finder import Finder, by_id
 from dsh_search_server.search.scope import Scope
+from dsh_search_server.search.stretches import Stretch
 from dsh_search_server.text.clues import Clue
 from dsh_search_server.text.query import Term
 
@@ -42,14 +43,13 @@ class Arrays:
         self.place[numbers] = np.arange(len(rows))
         self.lengths = np.array([row.documents for row in rows], np.float64)
         self.inherited = np.array([row.inherited and scope.inherited(row) for row in rows], np.int64)
-        self.pages = {stretch.schema: _pages_by_block(db, stretch.schema, scope) for stretch in scope.stretches}
+        self.pages = {stretch.schema: _pages_by_block(db, stretch) for stretch in scope.stretches(True)}
         self.postings: dict[object, Postings] = {}
 
 
-def _pages_by_block(db: Database, schema: str, scope: Scope) -> Integers:
-    own = [stretch.blocks for stretch in scope.stretches if stretch.schema == schema]
-    select = f"SELECT group_concat(block), group_concat(page) FROM {schema}.blocks WHERE block BETWEEN ? AND ?"
-    blocks, pages = map(_integers, db.rows(select, (own[0][0], own[-1][1]))[0])
+def _pages_by_block(db: Database, stretch: Stretch) -> Integers:
+    select = f"SELECT group_concat(block), group_concat(page) FROM {stretch.schema}.blocks WHERE block BETWEEN ? AND ?"
+    blocks, pages = map(_integers, db.rows(select, stretch.blocks)[0])
     by_block = np.zeros(blocks.max(initial=0) + 1, np.int64)
     by_block[blocks] = pages
     return by_block
@@ -102,12 +102,12 @@ class PostingReader:
 
     def _select(self, shelf: Shelf, terms: Sequence[Term], limit: int) -> Integers:
         events, found = self._events, [_integers(None)]
-        for stretch in self._scope.stretches if terms else ():
+        for stretch in self._scope.stretches(merges_prefix(any_of(terms))) if terms else ():
             for route in events.routes(shelf):
                 [(listed,)] = self._db.rows(
                     "SELECT group_concat(id) FROM (SELECT f.rowid AS id FROM"
                     f" {stretch.matches(shelf, bool(events.condition))}{events.condition}{route.condition} LIMIT ?)",
-                    (route.columns + any_of(terms), *stretch.values, *events.values, limit),
+                    (events.expression(shelf, route, any_of(terms)), *stretch.values, *events.values, limit),
                 )
                 if listed:
                     rowids = _integers(listed)

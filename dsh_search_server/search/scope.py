@@ -1,12 +1,14 @@
 """The sessions that a request looks at."""
 
+import math
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 from typing import TypeVar, cast
 
 from dsh_search_server.index.schema import SessionRow
-from dsh_search_server.model import SessionFilter
+from dsh_search_server.model import Range, SessionFilter
 from dsh_search_server.search.catalog import Catalog, recency
 from dsh_search_server.search.database import Database, schema_of
 from dsh_search_server.search.stretches import Stretch, all_but, covering
@@ -28,6 +30,7 @@ class Scope:
         self.recent = recent
         self.by_number = {row.number: row for row in recent} if by_number is None else by_number
         self._db, self._catalog = db, catalog
+        self._stretches: dict[bool, list[Stretch]] = {}
         self._memos: dict[object, object] = {}
         self._windows: dict[tuple[bool, int], Scope] = {}
 
@@ -39,42 +42,60 @@ class Scope:
         parent = self._catalog.by_id.get(row.parent) if row.inherited and row.parent else None
         return row.inherited if parent and parent is not row and parent.number in self.by_number else 0
 
+    @property
+    def has_windows(self) -> bool:
+        return len(self) > _FIRST_WINDOW
+
+    @cached_property
+    def stock(self) -> int:
+        return reduce(or_, {row.stock for row in self.recent}, 0)
+
     def windows(self, oldest_first: bool = False) -> Iterator[tuple["Scope", float]]:
         """Split into ever larger runs by activity. Each comes with a time that no later run's documents pass."""
-        rows = self.recent if not oldest_first else self.oldest
+        if not self.has_windows and not oldest_first:
+            yield self, -math.inf
+            return
+        rows = self._oldest_first if oldest_first else self.recent
         start, size = 0, _FIRST_WINDOW
         while start < len(rows):
-            key = oldest_first, start
-            if key not in self._windows:
-                self._windows[key] = Scope(self._db, self._catalog, rows[start : start + size])
-            start, size = start + size, size * _WINDOW_GROWTH
-            horizon = rows[start].updated + self._catalog.clock_skew if start < len(rows) else float("-inf")
-            yield self._windows[key], horizon
+            if (oldest_first, start) not in self._windows:
+                window = self._windows[oldest_first, start] = Scope(self._db, self._catalog, rows[start : start + size])
+                if 2 * len(window) > len(self):  # Its own stretches would cost more to find than they save.
+                    window._stretches = {whole: self.stretches(whole) for whole in (False, True)}
+            window, start, size = self._windows[oldest_first, start], start + size, size * _WINDOW_GROWTH
+            yield window, rows[start].updated + self._catalog.clock_skew if start < len(rows) else -math.inf
 
     @cached_property
-    def oldest(self) -> list[SessionRow]:
+    def _oldest_first(self) -> list[SessionRow]:
         return sorted(self.recent, key=lambda row: row.updated)
 
-    @cached_property
-    def stretches(self) -> list[Stretch]:
-        catalog = self._catalog
-        if self.by_number is catalog.visible and 2 * len(self) > len(catalog.rows):
-            hidden = catalog.rows.keys() - catalog.visible.keys() if len(catalog.rows) > len(self) else set()
-            schemas = {schema_of(min(self.by_number)), schema_of(max(self.by_number))}
-            return [all_but(self._db, schema, hidden) for schema in sorted(schemas)]
-        return covering(self._db, self.by_number)
+    def stretches(self, in_one_piece: bool) -> list[Stretch]:
+        if in_one_piece not in self._stretches:
+            rows, numbers = self._catalog.rows, self.by_number
+            if 2 * len(self) > len(rows):
+                others = rows.keys() - numbers.keys() if len(rows) > len(self) else set()
+                schemas = sorted({schema_of(min(numbers)), schema_of(max(numbers))})
+                stretches = [all_but(self._db, schema, others) for schema in schemas]
+                self._stretches = {False: stretches, True: stretches}
+            else:
+                self._stretches[in_one_piece] = covering(self._db, numbers, in_one_piece)
+        return self._stretches[in_one_piece]
 
     def memo(self, make: Callable[..., T], *arguments: object) -> T:
         """Keep one thing of each kind for as long as the scope stands, which is until any session changes."""
         return cast(T, self._memos.get(make) or self._memos.setdefault(make, make(*arguments)))
 
 
-def filtered(db: Database, catalog: Catalog, wanted: SessionFilter) -> Scope:
+def filtered(db: Database, catalog: Catalog, wanted: SessionFilter, times: Range | None) -> Scope:
+    """`times` is the event filter's, and leaves out sessions that could not pass it."""
     rows: Sequence[SessionRow] = catalog.recent
     if wanted.ids is not None:
         rows = sorted(filter(None, map(catalog.by_id.get, set(wanted.ids))), key=recency)
     for passes in _tests(catalog, wanted):
         rows = list(filter(passes, rows))
+    if times:
+        since, until = times.bounds
+        rows = [row for row in rows if row.earliest_document <= until and row.latest_document >= since]
     is_everything = len(rows) == len(catalog.recent)
     return Scope(db, catalog, catalog.recent, catalog.visible) if is_everything else Scope(db, catalog, rows)
 

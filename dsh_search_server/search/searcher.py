@@ -15,6 +15,7 @@ from dsh_search_server.model import (
     ListParams,
     ListResult,
     Query,
+    Range,
     ReadParams,
     ReadResult,
     SearchInParams,
@@ -45,12 +46,12 @@ class Searcher:
     def __init__(self, db: Database, catalog: Catalog, check: Callable[[Iterable[str]], None]) -> None:
         self._db, self._catalog, self._check = db, catalog, check
         self._documents = Documents(db, catalog, zstandard.ZstdDecompressor())
-        self._scopes: dict[SessionFilter, Scope] = {}
+        self._scopes: dict[tuple[SessionFilter, Range | None], Scope] = {}
         self._scopes_version = catalog.version
 
     def search(self, params: SearchParams, complete: bool) -> SearchResult:
-        catalog, scope = self._catalog, self._scope(params.session_filter)
-        events, terms = Events(params.event_filter), parse(params.query, params.prefix)
+        catalog, scope = self._catalog, self._scope(params.session_filter, params.event_filter.time)
+        events, terms = Events(params.event_filter, scope.stock), parse(params.query, params.prefix)
         named = self._first_document_of_named_session(params.query.strip(), scope, events)
         pager = _pager(params, terms, _normalized(params.session_filter))
         if named and params.match == "auto":
@@ -75,7 +76,7 @@ class Searcher:
 
     def search_in(self, params: SearchInParams, row: SessionRow, complete: bool) -> SearchInResult:
         scope = self._scope(SessionFilter(ids=(row.id,)))
-        events, terms = Events(params.event_filter), parse(params.query, params.prefix)
+        events, terms = Events(params.event_filter, scope.stock), parse(params.query, params.prefix)
         pager = _pager(params, terms, row.id)
         ranking = Ranking(self._db, self._documents, scope, events, params, terms, pager)
         # The same documents give the same ranking, so the hits need no names.
@@ -116,16 +117,16 @@ class Searcher:
         if params.query is None:
             return Highlighter()
         query = Query(query=params.query, match=params.match, prefix=params.prefix)
-        scope, events = self._scope(SessionFilter(ids=(row.id,))), Events(query.event_filter)
+        scope, events = self._scope(SessionFilter(ids=(row.id,))), Events(query.event_filter, row.stock)
         terms, pager = parse(query.query, query.prefix), Pager(None, None, 1)
         return Ranking(self._db, self._documents, scope, events, query, terms, pager).highlighter
 
-    def _scope(self, wanted: SessionFilter) -> Scope:
+    def _scope(self, wanted: SessionFilter, times: Range | None = None) -> Scope:
         """One keystroke after another has the same filter."""
         if self._scopes_version != self._catalog.version:
             self._scopes_version, self._scopes = self._catalog.version, {}
-        scope = self._scopes.pop(wanted, None) or filtered(self._db, self._catalog, wanted)
-        self._scopes = dict([*self._scopes.items(), (wanted, scope)][-_KEPT_SCOPES:])
+        scope = self._scopes.pop((wanted, times), None) or filtered(self._db, self._catalog, wanted, times)
+        self._scopes = dict([*self._scopes.items(), ((wanted, times), scope)][-_KEPT_SCOPES:])
         return scope
 
     def _session_of(self, document: int) -> SessionRow:

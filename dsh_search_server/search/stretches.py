@@ -1,5 +1,6 @@
 """Covers some sessions in few ranges of FTS5 rowids: FTS5 can seek to a range, but must scan for a list."""
 
+import heapq
 from collections.abc import Collection
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -8,6 +9,10 @@ from dsh_search_server.documents.transcript import ORDINAL_BITS
 from dsh_search_server.index.schema import BLOCK_BITS, IN_BLOCK, Shelf
 from dsh_search_server.index.store import integers
 from dsh_search_server.search.database import DISK, MEMORY, Database, schema_of
+
+# Scanning this many blocks for a common word costs as much as another query.
+_WORTH_A_SEEK = 200
+_MOST_BREAKS = 20
 
 
 class Stretch(NamedTuple):
@@ -31,12 +36,12 @@ def all_but(db: Database, schema: str, sessions: Collection[int]) -> Stretch:
     return Stretch(schema, "TRUE")
 
 
-def covering(db: Database, sessions: Collection[int]) -> list[Stretch]:
+def covering(db: Database, sessions: Collection[int], in_one_piece: bool) -> list[Stretch]:
     stretches = []
     for schema in (DISK, MEMORY):
         if blocks := _blocks(db, schema, sessions):
-            [(total,)] = db.rows(f"SELECT max(block) FROM {schema}.blocks")
-            breaks = [i for i, (a, b) in enumerate(pairwise(blocks), 1) if b - a > max(64, total // 8)]
+            gaps = [(b - a, place) for place, (a, b) in enumerate(pairwise(blocks), 1) if b - a > _WORTH_A_SEEK]
+            breaks = sorted(place for _, place in heapq.nlargest(0 if in_one_piece else _MOST_BREAKS, gaps))
             stretches += [_run(schema, blocks[start:end]) for start, end in pairwise([0, *breaks, len(blocks)])]
     return stretches
 

@@ -1,13 +1,15 @@
 """Chooses the stretch of a text that shows a match best, and what to highlight in it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import NamedTuple
 
 from dsh_search_server.text.matching import Folded, Pattern, Span
 
 _LEAD = 50
+_PIECE = 1 << 19
+_LONGEST_PHRASE = 1 << 14
 # How far back to look for a character that surely starts a grapheme. Flags pair up from the start of their run.
 _LONGEST_CLUSTERS = 1000
 _ENOUGH_PLACES = 48
@@ -18,6 +20,19 @@ class Highlighter(NamedTuple):
     patterns: Sequence[Pattern] = ()
     # The query's words side by side: where that occurs, it is what earned the rank.
     adjacent: Pattern | None = None
+
+
+def best_excerpt(text: str, highlighter: Highlighter, width: int, clean: Callable[[str], str]) -> "Excerpt":
+    """Work through a huge text in overlapping pieces, which bounds memory and often ends early."""
+    best, step = None, _PIECE - 2 * max(width, _LONGEST_PHRASE)
+    for start in range(0, len(text), step) if len(text) > _PIECE else [0]:
+        first = start and (text.find(" ", start, start + width) + 1 or start)
+        excerpt = Excerpt(clean(text[first : start + _PIECE]), highlighter, width)
+        best = excerpt if best is None or excerpt.strength > best.strength else best
+        if excerpt.is_adjacent or not highlighter.patterns:
+            break
+    assert best
+    return best
 
 
 class Excerpt:
