@@ -24,9 +24,14 @@ def process_of(client):
     return psutil.Process(client.process.pid)
 
 
+def _started_children(parent):
+    """Leave out a child between fork and exec, which is still a part of its parent."""
+    return [child for child in parent.children() if child.cmdline() not in ([], parent.cmdline())]
+
+
 def children_of(client):
     """Wait until the server has child processes."""
-    return eventually(process_of(client).children)
+    return eventually(lambda: _started_children(process_of(client)))
 
 
 def has_ended(process):
@@ -97,6 +102,4 @@ def sampling(measure):
 def memory_of(client):
     """Return the resident bytes of the server and its children."""
     server = process_of(client)
-    # Between fork and exec, a child reports the server's memory as its own.
-    children = [child for child in server.children() if child.cmdline() != server.cmdline()]
-    return sum(process.memory_info().rss for process in (server, *children))
+    return sum(process.memory_info().rss for process in (server, *_started_children(server)))
