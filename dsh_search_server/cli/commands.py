@@ -59,17 +59,15 @@ class Commands:
 
     def show(self, place: str, query: model.Query | None, context: int) -> int:
         """Print the conversation around `ID:SEQ`, or all of it."""
-        match = re.fullmatch(r"(.+):(\d{1,15})", place)
-        if match and not self.waiter.result(self.engine.complete_id(place)):
-            seq: int | None = int(match[2])
-            result = self._read(self.resolve(match[1]), int(match[2]), context, context, query)
-        else:
-            seq, result = None, self._read_all(self.resolve(place), query)
+        session_id, seq = self.resolve(place)
+        result = (
+            self._read_all(session_id, query) if seq is None else self._read(session_id, seq, context, context, query)
+        )
         self._print(result, lambda: [render.heading(result.session), *render.conversation(result.items, seq)])
         return FOUND
 
     def resume(self, start: str) -> int:
-        session_id = self.resolve(start)
+        session_id, _ = self.resolve(start)
         wanted = model.ListParams(session_filter=model.SessionFilter(ids=(session_id,)))
         found = self.waiter.result(self.engine.list_sessions(wanted)).items
         if not found:
@@ -90,10 +88,14 @@ class Commands:
         self._print(state, lambda: render.status(state))
         return FAILED if any(root.error for root in state.roots) else FOUND
 
-    def resolve(self, start: str) -> str:
-        ids = self.waiter.result(self.engine.complete_id(start))
+    def resolve(self, start: str) -> tuple[str, int | None]:
+        """Take the start of an id, or the `ID:SEQ` that labels a hit."""
+        ids, seq = self.waiter.result(self.engine.complete_id(start)), None
+        if not ids and (label := re.fullmatch(r"(.+):(\d{1,15})", start)):
+            start, seq = label[1], int(label[2])
+            ids = self.waiter.result(self.engine.complete_id(start))
         if len(ids) == 1:
-            return ids[0]
+            return ids[0], seq
         if ids:
             examples = ", ".join(sorted(ids)[:3])
             raise SearchError(Code.INVALID_PARAMS, f"{len(ids)} ids start with {start!r} ({examples}); type more.")
@@ -148,7 +150,7 @@ class Commands:
         self, result: model.SearchResult | model.SearchInResult | model.ListResult, query: model.Query | None
     ) -> int:
         if result.items and query and query.match == "auto" and getattr(result, "match", None) == "any":
-            note("No message has all of those words, so these are only loose matches.")
+            note("Nothing that was said has all of those words, so these are only loose matches.")
         if result.unreadable:
             note(f"{result.unreadable} of the logs cannot be read; --status says why.")
         if not result.complete:
@@ -171,6 +173,8 @@ class Commands:
     def _no_history(self) -> str | None:
         state = self.waiter.result(self.engine.status())
         places = " or ".join(root.path for root in state.roots)
+        if state.unreadable and not state.sessions:
+            return f"No log at {places} can be read; the first says: {state.unreadable[0].reason}."
         return None if state.sessions else f"There is no dsh history at {places}; give --root DIR, or try --demo."
 
 

@@ -105,6 +105,8 @@ def _dispatch(commands: Commands, options: dict[str, Any]) -> int:
     query: dict[str, Any] = {"query": scrub(" ".join(words)), "event_filter": events}
     query |= {name: options[name] for name in ("match", "prefix", "order")}
 
+    if not words and (events.kind or events.tool or options["order"] == "oldest"):
+        raise click.UsageError("--kind, --tool and --order oldest need a query.")
     if options["status"] or options["rebuild"]:
         return commands.status(options["rebuild"])
     if options["resume"] is not None:
@@ -113,13 +115,11 @@ def _dispatch(commands: Commands, options: dict[str, Any]) -> int:
         place = options["show"] or options["session"] or ""
         return commands.show(place, model.Query(**query) if words else None, 3 if context is None else context)
     if options["session"] is not None:
-        inside = model.SearchInParams(session_id=commands.resolve(options["session"]), **query)
+        inside = model.SearchInParams(session_id=commands.resolve(options["session"])[0], **query)
         return commands.search_in(inside, limit, context or 0)
     if words:
         across = model.SearchParams(session_filter=model.SessionFilter(cwd_under=folder), **query)
         return commands.search(across, limit, context or 0)
-    if events.kind or events.tool or options["order"] == "oldest":
-        raise click.UsageError("--kind, --tool and --order oldest need a query.")
     recent = model.ListParams(session_filter=model.SessionFilter(cwd_under=folder, updated_at=times))
     return commands.list_sessions(recent, limit)
 
@@ -136,6 +136,7 @@ def _project_folder() -> str:
 
 def main() -> None:
     gc.freeze()  # What the imports made need not be searched for garbage, here or at exit.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # We need none of the threads that numpy would start.
     logging.basicConfig(format="dsh-search: %(message)s")
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
@@ -145,6 +146,9 @@ def main() -> None:
         status = FAILED
     except SearchError as error:
         note(str(error))
+        status = FAILED
+    except OSError as error:  # Such as a working folder that has been deleted, or a full disk under stdout.
+        note(f"{error.strerror}.")
         status = FAILED
     except (click.Abort, KeyboardInterrupt):
         status = _INTERRUPTED

@@ -1,7 +1,6 @@
 """Lays results out for a terminal, or as one tab-separated line each for a pipe."""
 
 import os
-import re
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
@@ -10,9 +9,9 @@ import click
 
 from dsh_search_server.cli.dates import age
 from dsh_search_server.model import Event, Highlight, Hit, Passage, Session, SessionHit, Status
+from dsh_search_server.search.catalog import uuid_in
 from dsh_search_server.text.cleaning import one_line
 
-_UUID_START = re.compile(r"([0-9a-f]{8})(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _INDENT = "  "
 
 
@@ -73,8 +72,7 @@ def _kind(event: Event) -> str:
 
 
 def _short_id(session: Session) -> str:
-    uuid = _UUID_START.search(session.id)
-    return uuid[1] if uuid else one_line(session.id)
+    return uuid_in(session.id)[:8] or one_line(session.id)
 
 
 def _table(rows: list[list[str]], styles: list[dict[str, object]]) -> list[str]:

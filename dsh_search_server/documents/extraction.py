@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from typing import Any, NamedTuple
 
 from dsh_search_server.documents.kinds import Kind
-from dsh_search_server.logs.records import Event, scrub
+from dsh_search_server.logs.records import LogEvent, scrub
 from dsh_search_server.text.cleaning import strip_escapes
 
 # Numbers stay as they were written.
@@ -83,8 +84,9 @@ def _tool_call(data: Any) -> Content:
 
 
 def _values(value: Any) -> Iterator[str]:
-    """Yield the values in order. Keys are the tool's schema, and would match every call."""
-    stack = [value]
+    """Yield the values in order. Keys are the tool's schema, except in a map that is itself an argument."""
+    arguments = value.values() if type(value) is dict else [value]
+    stack = [[*chain(*argument.items())] if type(argument) is dict else argument for argument in arguments][::-1]
     while stack:
         value = stack.pop()
         if type(value) is dict:
@@ -172,7 +174,7 @@ _EXTRACTORS: dict[str, Callable[[Any], Content]] = {
 DOCUMENT_TYPES = (*_EXTRACTORS, INBOX)
 
 
-def extract(event: Event) -> Content | None:
+def extract(event: LogEvent) -> Content | None:
     """Return the event's text, if it has any by itself. An inbox event's depends on what follows it."""
     extractor = _EXTRACTORS.get(event.type)
     content = extractor(event.data) if extractor else None

@@ -21,7 +21,7 @@ from dsh_search_server.documents.kinds import Origin
 from dsh_search_server.documents.surface import SURFACE_TYPES, Shadow, replace, replaced_ends
 from dsh_search_server.logs.frames import LogError
 from dsh_search_server.logs.reader import Location
-from dsh_search_server.logs.records import Event, Header
+from dsh_search_server.logs.records import Header, LogEvent
 from dsh_search_server.text.cleaning import one_line
 
 ORDINAL_BITS = 21
@@ -94,7 +94,7 @@ class Transcript(msgspec.Struct, array_like=True):
             return "subagent"
         return "fork" if self.header.parent_session else "user"
 
-    def add(self, event: Event, changes: Changes, location: Location | None = None) -> None:
+    def add(self, event: LogEvent, changes: Changes, location: Location | None = None) -> None:
         self.last_seq, self.last_time = event.seq, int(event.time or 0)
         if event.type not in MEANINGFUL_TYPES:
             return
@@ -109,7 +109,7 @@ class Transcript(msgspec.Struct, array_like=True):
         if event.seq < (self.header.seed_length or 0):
             self.inherited = self.next_ordinal
 
-    def _record(self, event: Event, time: int, changes: Changes, location: Location | None) -> None:
+    def _record(self, event: LogEvent, time: int, changes: Changes, location: Location | None) -> None:
         data, content = event.data, extract(event)
         on_surface = event.surface_op is not None and event.type in SURFACE_TYPES
         ends = replaced_ends(event.seq, event.surface_op) if on_surface else None

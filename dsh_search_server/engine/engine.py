@@ -86,7 +86,7 @@ class Engine:
     def read(self, params: model.ReadParams) -> Future[model.ReadResult]:
         view = self._view
         return self._runner.submit(
-            view.in_session(params.session_id, False, lambda row, _: view.searcher.read(params, row))
+            view.in_session(params.session_id, None, lambda row, _: view.searcher.read(params, row))
         )
 
     def complete_id(self, start: str) -> Future[list[str]]:
@@ -94,7 +94,7 @@ class Engine:
         catalog = self._view.catalog
 
         def ids(_: bool) -> list[str]:
-            return [start] if start in catalog.logs else [row.id for row in catalog.starting_with(start)]
+            return [start] if start in catalog.logs else list(catalog.starting_with(start))
 
         return self._runner.submit(self._view.across_sessions(model.ListParams(), ids))
 

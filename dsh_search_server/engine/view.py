@@ -4,6 +4,8 @@ from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
+import apsw
+
 from dsh_search_server.engine.freshness import Freshness, source_of
 from dsh_search_server.engine.jobs import JobRunner, Steps
 from dsh_search_server.errors import Code, SearchError
@@ -50,7 +52,9 @@ class View:
 
         return self._answer(params.wait, needs_logs, run)
 
-    def in_session(self, session_id: str, wait: bool, query: Callable[[SessionRow, bool], T]) -> Steps[T]:
+    def in_session(self, session_id: str, wait: bool | None, query: Callable[[SessionRow, bool], T]) -> Steps[T]:
+        """With `wait` as None, wait for this session's log alone."""
+
         def run(complete: bool) -> T:
             return query(row := self._current_row(session_id), complete or bool(row.fingerprint))
 
@@ -76,7 +80,7 @@ class View:
             return False
         return True
 
-    def _answer(self, wait: bool, needs_index: bool, query: Callable[[bool], T]) -> Steps[T]:
+    def _answer(self, wait: bool | None, needs_index: bool, query: Callable[[bool], T]) -> Steps[T]:
         keeper, freshness = self._keeper, Freshness()
         passes = rebuilds = 0
         while True:
@@ -107,12 +111,14 @@ class View:
                 self._rebuild(error)
                 continue
             if folders:
-                yield from _outcome(keeper.refresh(folders, distrusted, is_patient=wait or is_covered), needs_index)
+                yield from _outcome(
+                    keeper.refresh(folders, distrusted, is_patient=wait is not False or is_covered), needs_index
+                )
 
     def _rebuild(self, error: Exception) -> None:
         identity = self._db.identity or self._keeper.identity
         self._db.attach(self._file.path, None)
-        if identity and identity == self._file.identity():
+        if identity and identity == self._file.identity() and not isinstance(error, apsw.BusyError):
             if not is_damage(error):
                 raise self._file.failure(error) from None
             self._keeper.rebuild(identity)
@@ -144,8 +150,8 @@ class View:
         self.catalog.sync(self._db, roots, masked, self.overlay.is_in_use)
 
     def _log_of(self, session_id: str) -> Source | None:
-        log = self.catalog.logs.get(session_id)
-        return source_of(log) if log and not log.error else None
+        log = self.catalog.readable_log(session_id)
+        return source_of(log) if log else None
 
     def _current_row(self, session_id: str) -> SessionRow:
         """Return the session as it is at this moment, or raise to have that arranged."""

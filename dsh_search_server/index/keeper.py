@@ -14,11 +14,12 @@ from dsh_search_server.index.damage import TROUBLE, is_damage
 from dsh_search_server.index.file import FileIdentity, IndexFile
 from dsh_search_server.index.listener import Listener
 from dsh_search_server.index.lock import Blocked
-from dsh_search_server.index.passes import Passes
+from dsh_search_server.index.lookout import Lookout
+from dsh_search_server.index.passes import Passes, Replaced
 from dsh_search_server.index.plan import Plan, Task
 from dsh_search_server.index.requests import Closing, Counts, Request, Requests, folders_of
 from dsh_search_server.index.store import Store
-from dsh_search_server.index.watcher import Hint, Lookout
+from dsh_search_server.index.watches import Hint
 from dsh_search_server.index.writer import Writer
 from dsh_search_server.logs.roots import Root, RootIdentity, listable
 
@@ -123,6 +124,9 @@ class Keeper:
                     raise
                 self._writer.condemn(self.identity)
                 counts = self._pass(requests)
+        except Replaced:
+            for request in [*requests, Request(None, is_asked=False)]:
+                self._requests.add(request)
         except Exception as error:
             if not isinstance(error, (OSError, SearchError, *TROUBLE)):
                 log.exception("Indexing failed.")

@@ -21,14 +21,14 @@ from dsh_search_server.index.store import Store
 from dsh_search_server.logs.frames import LogError
 from dsh_search_server.logs.layout import Source
 from dsh_search_server.logs.reader import Bookmark, LogReader
-from dsh_search_server.logs.records import Event, Header, decode_event, decode_header, encode
+from dsh_search_server.logs.records import Header, LogEvent, decode_event, decode_header, encode
 
 # How much of the logs that another process keeps us from indexing is read into memory instead.
 _STAND_IN_BYTES = 8 << 20
 
 
 class _Pushed(NamedTuple):
-    event: Event
+    event: LogEvent
     digest: bytes
 
 
@@ -148,12 +148,12 @@ class Overlay:
         created = pushed[0].time or 0 if pushed else session.opened_at
         self._restart(session, session.given_header or Header(session.id, created), pushed)
 
-    def _restart(self, session: _LiveSession, header: Header, events: Iterable[Event]) -> None:
+    def _restart(self, session: _LiveSession, header: Header, events: Iterable[LogEvent]) -> None:
         session.transcript = Transcript(header)
         self._save(session, Changes(), restarts=True)
         self._extend(session, events)
 
-    def _extend(self, session: _LiveSession, events: Iterable[Event]) -> bool:
+    def _extend(self, session: _LiveSession, events: Iterable[LogEvent]) -> bool:
         """Fold further events. Return False at one that belongs before those already folded."""
         transcript, changes = session.transcript, Changes()
         assert transcript
@@ -176,7 +176,7 @@ class Overlay:
             session.number = self._store.write(session.number, batch)
 
 
-def _unpushed(session: _LiveSession, reader: LogReader) -> Iterable[Event]:
+def _unpushed(session: _LiveSession, reader: LogReader) -> Iterable[LogEvent]:
     return (event for _, events in reader.spans() for _, event in events if event.seq not in session.pushed)
 
 
@@ -195,7 +195,8 @@ def _new_events(session: _LiveSession, records: Sequence[Any]) -> dict[int, _Pus
     new: dict[int, _Pushed] = {}
     for position, record in enumerate(records):
         try:
-            line = encode(record)
+            # The log and the feed spell the same sources differently.
+            line = encode({key: value for key, value in record.items() if key != "sourceEventSeqs"})
             event = decode_event(line)
             if event.type in SURFACE_TYPES:
                 replaced_ends(event.seq, event.surface_op)

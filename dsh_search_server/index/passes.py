@@ -6,7 +6,6 @@ from collections.abc import Callable, Collection, Mapping
 
 import apsw
 
-from dsh_search_server.index.damage import Damage
 from dsh_search_server.index.listener import Listener, Progress
 from dsh_search_server.index.lock import Blocked
 from dsh_search_server.index.plan import Plan, Task, make_plan
@@ -19,6 +18,10 @@ from dsh_search_server.logs.roots import Root
 # How long a few folders wait for another process. A whole pass waits for as long as that process works.
 _PATIENCE = 1.0
 _MANY_TASKS = 20
+
+
+class Replaced(Exception):
+    """The file that a pass writes to has been condemned, deleted or replaced."""
 
 
 class Passes:
@@ -101,7 +104,7 @@ class Passes:
         self._requests.stop_if_closing()
         self._writer.lock.note_progress()
         if self._writer.is_outdated():
-            raise Damage("the file has been condemned or replaced")
+            raise Replaced
         store, half_written = self._writer.store, self._reconciler.half_written
         if self._is_interrupted or not store:
             return

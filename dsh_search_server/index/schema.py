@@ -32,6 +32,7 @@ _LENGTHS: dict[Voice, tuple[int, ...]] = {
     "context": (128, 1024, _ANY_LENGTH),
     "echo": (_ANY_LENGTH,),
 }
+_MOST_STEPS = max(map(len, _LENGTHS.values()))
 
 
 class Shelf(NamedTuple):
@@ -46,7 +47,7 @@ class Shelf(NamedTuple):
 
     def stock_bit(self, kind: Kind) -> int:
         """A session's `stock` has a bit for each kind that it has on each shelf, so a search can skip the rest."""
-        return 1 << 6 * KINDS.index(kind) + (5 if self.voice == "echo" else self.step)
+        return 1 << (_MOST_STEPS + 1) * KINDS.index(kind) + (_MOST_STEPS if self.voice == "echo" else self.step)
 
     @property
     def columns(self) -> tuple[str, ...]:

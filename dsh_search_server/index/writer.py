@@ -31,7 +31,8 @@ class Writer:
 
     def is_outdated(self) -> bool:
         """Tell whether the open file has been condemned, deleted or replaced."""
-        return self._identity is not None and not self._condemned != self._identity == self._file.identity()
+        identity = self._identity
+        return identity is not None and (identity == self._condemned or identity != self._file.identity())
 
     def condemn(self, identity: FileIdentity | None, is_damaged: bool = True) -> None:
         """Have a file rebuilt, unless that has been done already. Any thread may call this."""

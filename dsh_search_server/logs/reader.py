@@ -12,8 +12,8 @@ from dsh_search_server.logs.frames import SMALL_FRAME, LogError, Span, plain_spa
 from dsh_search_server.logs.layout import Source, fingerprint, log_path
 from dsh_search_server.logs.records import (
     NEWEST_FORMAT,
-    Event,
     Header,
+    LogEvent,
     decode_event,
     decode_header,
     decode_version,
@@ -53,7 +53,7 @@ def _open(folder: bytes, name: bytes, buffering: int) -> BinaryIO:
     return open(log_path(folder, name), "rb", buffering, opener=_open_without_waiting)
 
 
-def read_again(folder: bytes, name: bytes, location: Location, decompressor: zstandard.ZstdDecompressor) -> Event:
+def read_again(folder: bytes, name: bytes, location: Location, decompressor: zstandard.ZstdDecompressor) -> LogEvent:
     """Raise LogError if the log no longer has an event there."""
     try:
         with _open(folder, name, 0) as file:
@@ -119,7 +119,7 @@ class LogReader:
             checksum = zlib.crc32(self._file.read(min(1 << 20, end - position)), checksum)
         return checksum
 
-    def spans(self) -> Iterator[tuple[Span, list[tuple[int, Event]]]]:
+    def spans(self) -> Iterator[tuple[Span, list[tuple[int, LogEvent]]]]:
         """Yield each span with its events and their line numbers. A torn tail just ends the reading."""
         compressed, size = self._name.endswith(b".zstd"), self._status.st_size
         spans = (
@@ -150,7 +150,7 @@ class LogReader:
         if not resumed and self.header is None:
             raise LogError("the log has no complete header line" if size else "the log is empty")
 
-    def _next_event(self, line: bytes) -> Event:
+    def _next_event(self, line: bytes) -> LogEvent:
         try:
             event = decode_event(line)
         except LogError as error:

@@ -47,7 +47,7 @@ Data = TypedDict(  # noqa: UP013
 )  # fmt: skip
 
 
-class Event(msgspec.Struct, rename="camel", gc=False):
+class LogEvent(msgspec.Struct, rename="camel", gc=False):
     """One line. It covers `seq0` to `seq`, which differ only for a packed row of stream chunks."""
 
     type: str
@@ -61,7 +61,7 @@ class Event(msgspec.Struct, rename="camel", gc=False):
 
 _header = msgspec.json.Decoder(Header)
 _versioned = msgspec.json.Decoder(_Versioned)
-_event = msgspec.json.Decoder(Event)
+_event = msgspec.json.Decoder(LogEvent)
 
 
 def scrub(text: str) -> str:
@@ -101,7 +101,7 @@ def decode_version(line: bytes) -> int:
     return _decode(_versioned, line).version
 
 
-def decode_event(line: bytes) -> Event:
+def decode_event(line: bytes) -> LogEvent:
     event = _decode(_event, line)
     if event.type in _PACKED and isinstance(event.data, dict):
         try:

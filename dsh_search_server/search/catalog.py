@@ -2,8 +2,7 @@
 
 import re
 from bisect import bisect_left, insort
-from collections.abc import Collection, Iterable
-from functools import cached_property
+from collections.abc import Collection, Iterator
 
 from dsh_search_server.index.damage import checked
 from dsh_search_server.index.schema import SessionRow
@@ -12,6 +11,10 @@ from dsh_search_server.search.database import DISK, MEMORY, Database, schema_of
 _COLUMNS = ", ".join(SessionRow._fields)
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _FEW_CHANGES = 64
+
+
+def uuid_in(session_id: str) -> str:
+    return uuid[0] if (uuid := _UUID.search(session_id)) else ""
 
 
 def recency(row: SessionRow) -> tuple[int, str]:
@@ -41,6 +44,7 @@ class Catalog:
         self.clock_skew = 0
         self.rivals: dict[str, list[SessionRow]] = {}  # Every mounted log of an id, and its live session.
         self._seen: dict[str, tuple[int, int]] = {}
+        self._id_text: str | None = None
         self._view: object = None
         self._roots: Collection[bytes] = ()
         self._masked: Collection[bytes] = ()
@@ -104,7 +108,9 @@ class Catalog:
             self.logs.pop(session_id, None)
             if not live:
                 del self.rivals[session_id]
-        old, new = self.by_id.pop(session_id, None), live or (log if log and not log.error else None)
+        old, new = self.by_id.pop(session_id, None), live or self.readable_log(session_id)
+        if not (old and new):
+            self._id_text = None
         if old:
             # After a rebuild, another session may have taken the old row's number already.
             if self.visible[old.number] is old:
@@ -115,21 +121,19 @@ class Catalog:
             self.by_id[session_id] = self.visible[new.number] = new
             if keep_order:
                 insort(self.recent, new, key=recency)
-        if not (old and new):
-            self.__dict__.pop("_id_text", None)
 
-    @cached_property
-    def _id_text(self) -> str:
-        return "\0" + "\0".join(self.by_id) + "\0"
-
-    def starting_with(self, start: str) -> Iterable[SessionRow]:
-        """Yield the sessions whose id, or the UUID in whose id, starts so."""
+    def starting_with(self, start: str) -> Iterator[str]:
+        """Yield the ids that start so, or whose UUID does."""
+        if self._id_text is None:  # One string, since searching it is far quicker than a loop at each keystroke.
+            self._id_text = "\0" + "\0".join(self.rivals) + "\0"
         text, position = self._id_text, 0
-        for needle in dict.fromkeys((start, start.lower())):
-            while needle and "\0" not in needle and (found := text.find(needle, position)) >= 0:
-                position = text.find("\0", found)
-                session_id = text[text.rfind("\0", 0, found) + 1 : position]
-                uuid = _UUID.search(session_id)
-                is_start = session_id.startswith(needle) or (uuid and uuid[0].startswith(needle))
-                if is_start and session_id in self.by_id:
-                    yield self.by_id[session_id]
+        needle = start if start in text else start.lower()
+        while needle and "\0" not in needle and (found := text.find(needle, position)) >= 0:
+            position = text.find("\0", found)
+            session_id = text[text.rfind("\0", 0, found) + 1 : position]
+            if session_id in self.rivals and (session_id.startswith(needle) or uuid_in(session_id).startswith(needle)):
+                yield session_id
+
+    def readable_log(self, session_id: str) -> SessionRow | None:
+        log = self.logs.get(session_id)
+        return log if log and not log.error else None

@@ -64,7 +64,7 @@ class Condition:
         telling = [term for term in self.terms if len(term.whole) > 1 or term.whole[0] not in STOP_WORDS]
         finished = [term for term in telling if not term.unfinished]
         kept = finished if len(finished) > 1 else telling if len(telling) > 1 else self.terms
-        return Condition(sorted(kept, key=lambda term: -len("".join(term.whole)))[:_OUTLINE_TERMS])
+        return Condition(sorted(kept, key=lambda term: -term.length)[:_OUTLINE_TERMS])
 
     def holds(self, text: bytes) -> bool:
         return all(any(needle in text for needle in spellings) for spellings in self._needles)

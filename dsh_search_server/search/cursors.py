@@ -33,11 +33,17 @@ class Weights(NamedTuple):
     mean_length: Annotated[float, msgspec.Meta(ge=1)]
 
 
+class Pinned(NamedTuple):
+    """What a first page decided."""
+
+    mode: Mode | None = None
+    weights: Weights | None = None
+
+
 class _Cursor(NamedTuple):
     sent: Annotated[int, msgspec.Meta(ge=0, le=2**31)] = 0
     digest: bytes = b""
-    mode: Mode | None = None
-    weights: Weights | None = None
+    pinned: Pinned = Pinned()
 
 
 def _digest(value: object) -> bytes:
@@ -49,10 +55,10 @@ class Pager:
         """`request` is all that decides the ranking, in a form whose repr is the same in any process."""
         self._request, self._limit = request, limit
         self._cursor = _Cursor() if cursor is None else self._decode(cursor)
-        self.mode, self.weights = self._cursor.mode, self._cursor.weights
+        self.pinned = self._cursor.pinned
 
     def page(
-        self, ranking: Iterable[T], name: Callable[[T], object], state: object = None
+        self, ranking: Iterable[T], name: Callable[[T], object], pinned: Pinned | None = None, state: object = None
     ) -> tuple[list[T], str | None]:
         """Cut the next page from the ranking. The cursor goes stale if `state` changes, too."""
         sent, end = self._cursor.sent, self._cursor.sent + self._limit
@@ -61,7 +67,7 @@ class Pager:
             raise SearchError(Code.STALE_CURSOR, "The results have changed; search again without the cursor.")
         if len(hits) <= end:
             return hits[sent:], None
-        cursor = _Cursor(end, _digest((state, [name(hit) for hit in hits[:end]])), self.mode, self.weights)
+        cursor = _Cursor(end, _digest((state, [name(hit) for hit in hits[:end]])), pinned or Pinned())
         return hits[sent:end], self._encode(msgspec.msgpack.encode(cursor))
 
     def _encode(self, body: bytes) -> str:

@@ -36,7 +36,7 @@ class Database:
         self.identity = None
         if identity and os.path.exists(path):
             self.connection.execute(f"ATTACH ? AS {DISK}", (f"{Path(path).as_uri()}?mode=ro",))
-            self.connection.pragma("cache_size", -32768, schema=DISK)
+            self.connection.pragma("cache_size", -16384, schema=DISK)
             self.identity = identity
 
     @contextmanager

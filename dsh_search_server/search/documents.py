@@ -25,7 +25,7 @@ class Outdated(Exception):
         self.misread = misread  # Whatever the fingerprint says, an event is not where it was.
 
 
-class Document(NamedTuple):
+class StoredDocument(NamedTuple):
     session: SessionRow
     seq: int
     time: int
@@ -41,7 +41,7 @@ class Documents:
     def __init__(self, db: Database, catalog: Catalog, decompressor: zstandard.ZstdDecompressor) -> None:
         self._db, self._catalog, self._decompressor = db, catalog, decompressor
 
-    def __getitem__(self, document: int) -> Document:
+    def __getitem__(self, document: int) -> StoredDocument:
         session = self._catalog.visible[document >> ORDINAL_BITS]
         schema = schema_of(session.number)
         found = self._db.rows(
@@ -56,7 +56,7 @@ class Documents:
                 content = msgspec.msgpack.decode(self._decompressor.decompress(text), type=Content)
             else:
                 content = self._read_again(session, seq, Location(offset, length, line))
-            return Document(session, seq, time, DOCUMENT_TYPES[event_type], SURFACES[surface], tool, content)
+            return StoredDocument(session, seq, time, DOCUMENT_TYPES[event_type], SURFACES[surface], tool, content)
         except (ValueError, TypeError, IndexError, zstandard.ZstdError) as error:
             raise Damage("a document's row is missing or garbled") from error
 

@@ -1,20 +1,18 @@
 """Finds the documents on one shelf that meet a condition, by the cheapest route that gives the same answer."""
 
-import heapq
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from dsh_search_server.documents.transcript import ORDINAL_BITS
 from dsh_search_server.index.schema import Shelf, ordinal_of
 from dsh_search_server.search.conditions import Condition, merges_prefix, searchable
 from dsh_search_server.search.database import DISK, Database
 from dsh_search_server.search.documents import Documents
-from dsh_search_server.search.events import ANYWHERE, Events, Route
+from dsh_search_server.search.event_plan import ANYWHERE, EventPlan, Route
+from dsh_search_server.search.orders import Order, Taken
 from dsh_search_server.search.recall import Match, Recall
 from dsh_search_server.search.scope import Scope
-
-# Puts an FTS5 expression's matches, or some known ones, in the order wanted.
-Order = Callable[[Callable[[Scope], Sequence[Match]], bool], Iterator[int]]
 
 # With more matches than this, a shelf is read a window of sessions at a time.
 _FEW = 96
@@ -24,10 +22,17 @@ _FEW_OF_A_PREFIX = 3000
 _WORTH_A_QUERY = 6
 
 
+class _Stage(NamedTuple):
+    candidates: Iterator[int]
+    are_exact: bool = False
+    # How many texts may be read for each match, before the next stage is the cheaper.
+    reads_a_match: float = math.inf
+
+
 class Finder:
     """Lives for one request."""
 
-    def __init__(self, db: Database, documents: Documents, scope: Scope, events: Events) -> None:
+    def __init__(self, db: Database, documents: Documents, scope: Scope, events: EventPlan) -> None:
         self._db, self._documents, self._scope, self._events = db, documents, scope, events
         self._recall = scope.memo(Recall)
         self._recall.begin_request(events.identity)
@@ -44,20 +49,18 @@ class Finder:
             self._ruled_out[shelf.number] = candidates == []
         return self._ruled_out[shelf.number]
 
-    def matches(
-        self, shelf: Shelf, route: Route, condition: Condition, order: Order, taken: set[int], shift: int
-    ) -> Iterator[int]:
-        """Yield each match whose `id >> shift` is not taken yet, and take it.
+    def matches(self, shelf: Shelf, route: Route, condition: Condition, order: Order, taken: Taken) -> Iterator[int]:
+        """Yield each match that is not taken yet, and take it.
 
         FTS5 merges the lists of all words with a prefix before it gives a first row, and wades through those of
         common words. So start from any rougher matches and check their text, for as long as that is cheaper.
         """
-        for candidates, reads_a_match in self._stages(shelf, route, condition, order):
-            allowance = reads_a_match or 0
+        for candidates, are_exact, reads_a_match in self._stages(shelf, route, condition, order):
+            allowance = reads_a_match
             for document in candidates:
-                if document >> shift in taken:
+                if document in taken:
                     continue
-                if reads_a_match is not None:
+                if not are_exact:
                     if allowance <= 0 and document not in self._recall.tokens:
                         break
                     before, passes = self._texts_read, condition.holds(route.pick(self._tokens(document)))
@@ -65,15 +68,13 @@ class Finder:
                     if not passes:
                         continue
                     allowance += reads_a_match
-                taken.add(document >> shift)
+                taken.add(document)
                 yield document
             else:
                 return
 
-    def _stages(
-        self, shelf: Shelf, route: Route, condition: Condition, order: Order
-    ) -> Iterator[tuple[Iterator[int], float | None]]:
-        """Yield ever closer candidates, each with how many texts a match is worth. None means that they are exact."""
+    def _stages(self, shelf: Shelf, route: Route, condition: Condition, order: Order) -> Iterator[_Stage]:
+        """Yield ever closer candidates."""
 
         def ordered(expression: str, few: list[Match] | None) -> Iterator[int]:
             if few is not None:
@@ -85,18 +86,18 @@ class Finder:
 
         exact, rough = condition.exact, condition.rough
         if unread(known := self._recall.candidates(shelf, route, condition)) <= _WORTH_A_QUERY:
-            yield ordered(rough, known), math.inf
+            yield _Stage(ordered(rough, known))
         elif exact == rough:
-            yield ordered(rough, self._few(shelf, route, condition, rough, _FEW)), None
+            yield _Stage(ordered(rough, self._few(shelf, route, condition, rough, _FEW)), are_exact=True)
         else:
             cost = self._prefix_cost(shelf, condition) if exact else math.inf
             if cost > _WORTH_A_QUERY:
                 few = self._few(shelf, route, condition, rough, _FEW)
                 # A page needs some twenty matches, and may get half of them here.
-                yield ordered(rough, few), math.inf if unread(few) <= cost else cost / 10
+                yield _Stage(ordered(rough, few), reads_a_match=math.inf if unread(few) <= cost else cost / 10)
             assert exact
             limit = _FEW_OF_A_PREFIX if cost > _WORTH_A_QUERY else _FEW
-            yield ordered(exact, self._few(shelf, route, condition, exact, limit)), None
+            yield _Stage(ordered(exact, self._few(shelf, route, condition, exact, limit)), are_exact=True)
 
     def _few(self, shelf: Shelf, route: Route, condition: Condition, expression: str, limit: int) -> list[Match] | None:
         """Return all matches in the scope, or None if there are too many."""
@@ -149,23 +150,6 @@ class Finder:
         return self._prefix_costs[shelf.number]
 
 
-def newest_first(scope: Scope) -> Order:
-    def order(matches_in: Callable[[Scope], Sequence[Match]], are_few: bool) -> Iterator[int]:
-        waiting: list[tuple[int, str, int]] = []
-        for window, horizon in [(scope, -math.inf)] if are_few else scope.windows():
-            rows = window.by_number
-            waiting += [(-time, rows[document >> ORDINAL_BITS].id, document) for document, time in matches_in(window)]
-            heapq.heapify(waiting)
-            while waiting and -waiting[0][0] > horizon:
-                yield heapq.heappop(waiting)[2]
-
-    return order
-
-
-def by_id(scope: Scope, backwards: bool) -> Order:
-    return lambda matches_in, _: iter(sorted((document for document, _ in matches_in(scope)), reverse=backwards))
-
-
 def prefix_cost(db: Database, shelf: Shelf, prefix: str) -> float:
     """Estimate a prefix's merge, in texts read, from the leaf pages that its words take up."""
     start, index = b"0" + prefix.encode(), f"{DISK}.{shelf.table}_idx"
@@ -181,4 +165,4 @@ def prefix_cost(db: Database, shelf: Shelf, prefix: str) -> float:
         ) FROM segments""",
         (start, start + b"\xff"),
     )
-    return float(pages) * 0.7
+    return float(pages)

@@ -1,17 +1,18 @@
 """Turns documents and session rows into what a caller sees."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 from dsh_search_server.documents.kinds import Kind
 from dsh_search_server.index.schema import SessionRow
 from dsh_search_server.logs.layout import display, log_path
 from dsh_search_server.model import Highlight, Hit, Mode, Passage, Session
 from dsh_search_server.search.catalog import Catalog
-from dsh_search_server.search.documents import Document
-from dsh_search_server.search.events import Events
+from dsh_search_server.search.documents import StoredDocument
+from dsh_search_server.search.event_plan import EventPlan
 from dsh_search_server.text.cleaning import one_line, printable
 from dsh_search_server.text.clues import Clue
-from dsh_search_server.text.matching import Pattern
+from dsh_search_server.text.patterns import Pattern
 from dsh_search_server.text.query import Term, joined
 from dsh_search_server.text.snippets import Excerpt, Highlighter, best_excerpt
 
@@ -21,8 +22,8 @@ _MOST_PATTERNS = 48
 
 
 def to_session(catalog: Catalog, row: SessionRow) -> Session:
-    log = catalog.logs.get(row.id)
-    path = display(log_path(log.folder, log.name)) if log and not log.error else None
+    log = catalog.readable_log(row.id)
+    path = display(log_path(log.folder, log.name)) if log else None
     return Session(
         row.id, row.title, row.cwd, row.created, row.updated, row.parent, row.origin,
         live=not row.folder, persisted=path is not None, path=path,
@@ -35,7 +36,7 @@ def exact_highlighter(terms: Sequence[Term], mode: Mode) -> Highlighter:
     adjacent = Pattern([joined(terms)])
     if mode == "phrase" or len(terms) == 1:
         return Highlighter([adjacent], adjacent)
-    longest = sorted(dict.fromkeys(terms), key=lambda term: -len("".join(term.whole)))[:_MOST_PATTERNS]
+    longest = sorted(dict.fromkeys(terms), key=lambda term: -term.length)[:_MOST_PATTERNS]
     return Highlighter([Pattern([term]) for term in longest], adjacent)
 
 
@@ -43,13 +44,13 @@ def loose_highlighter(clues: Sequence[Clue], weights: Sequence[float]) -> Highli
     return Highlighter([Pattern(clue.terms, weight) for clue, weight in zip(clues, weights, strict=True)])
 
 
-def to_hit(document: Document, highlighter: Highlighter, events: Events) -> Hit:
+def to_hit(document: StoredDocument, highlighter: Highlighter, events: EventPlan) -> Hit:
     """Show the part of the document that matches best; an answer wins a tie with its reasoning."""
     stored_kind, text, reasoning = document.content
     parts: list[tuple[Kind, str]] = [(stored_kind, text), ("reasoning", reasoning)]
-    allowed = [part for part, may_match in zip(parts, events.parts(stored_kind), strict=True) if may_match]
+    allowed = list(compress(parts, events.parts(stored_kind)))
     best = None
-    for kind, part in [(kind, part) for kind, part in allowed if part.strip()] or allowed:
+    for kind, part in [(kind, part) for kind, part in allowed if part.strip()] or parts:
         excerpt = _line(part, highlighter)
         if best is None or excerpt.strength > best[1].strength:
             best = kind, excerpt
@@ -62,7 +63,7 @@ def to_hit(document: Document, highlighter: Highlighter, events: Events) -> Hit:
     return Hit(session.id, seq, time, event_type, best[0], surface, snippet, highlights, tool=tool)
 
 
-def to_passage(document: Document, highlighter: Highlighter) -> Passage:
+def to_passage(document: StoredDocument, highlighter: Highlighter) -> Passage:
     """Show the whole document; for an assistant message that is its reasoning and then its answer."""
     kind, text, reasoning = document.content
     whole = printable("\n\n".join(filter(None, (reasoning, text))))

@@ -13,7 +13,7 @@ from dsh_search_server.index.schema import SHELVES
 from dsh_search_server.index.store import integers
 from dsh_search_server.search.cursors import ClueWeight, Weights
 from dsh_search_server.search.database import Database, schema_of
-from dsh_search_server.search.events import Events
+from dsh_search_server.search.event_plan import EventPlan
 from dsh_search_server.search.finder import Finder
 from dsh_search_server.search.postings import ENOUGH_DOCUMENTS, SHELF_BITS, Integers, PostingReader, Postings
 from dsh_search_server.search.scope import Scope
@@ -32,7 +32,13 @@ _CLUE_BITS = 5
 
 class LooseSearch:
     def __init__(
-        self, db: Database, finder: Finder, scope: Scope, events: Events, clues: Sequence[Clue], pinned: Weights | None
+        self,
+        db: Database,
+        finder: Finder,
+        scope: Scope,
+        events: EventPlan,
+        clues: Sequence[Clue],
+        pinned: Weights | None,
     ) -> None:
         reader = PostingReader(db, finder, scope, events)
         self._db, self._scope, self._sessions = db, scope, reader.arrays

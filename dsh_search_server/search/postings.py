@@ -10,8 +10,9 @@ from dsh_search_server.documents.transcript import ORDINAL_BITS
 from dsh_search_server.index.schema import BLOCK_BITS, IN_BLOCK, SHELVES, Shelf
 from dsh_search_server.search.conditions import Condition, any_of, merges_prefix
 from dsh_search_server.search.database import Database
-from dsh_search_server.search.events import Events
-from dsh_search_server.search.finder import Finder, by_id
+from dsh_search_server.search.event_plan import EventPlan
+from dsh_search_server.search.finder import Finder
+from dsh_search_server.search.orders import Taken, by_id
 from dsh_search_server.search.scope import Scope
 from dsh_search_server.search.stretches import Stretch
 from dsh_search_server.text.clues import Clue
@@ -61,7 +62,7 @@ def _integers(listed: str | None) -> Integers:
 
 
 class PostingReader:
-    def __init__(self, db: Database, finder: Finder, scope: Scope, events: Events) -> None:
+    def __init__(self, db: Database, finder: Finder, scope: Scope, events: EventPlan) -> None:
         self._db, self._finder, self._scope, self._events = db, finder, scope, events
         self.arrays = scope.memo(Arrays, db, scope)
 
@@ -94,11 +95,9 @@ class PostingReader:
         return Postings(self._without_inherited(np.concatenate(found)), len(found) - 1)
 
     def _checked(self, shelf: Shelf, condition: Condition) -> Integers:
-        order, taken = by_id(self._scope, backwards=False), set[int]()
+        order, taken = by_id(self._scope, backwards=False), Taken()
         routes = self._events.routes(shelf)
-        return np.array(
-            [i for r in routes for i in self._finder.matches(shelf, r, condition, order, taken, 0)], np.int64
-        )
+        return np.array([i for r in routes for i in self._finder.matches(shelf, r, condition, order, taken)], np.int64)
 
     def _select(self, shelf: Shelf, terms: Sequence[Term], limit: int) -> Integers:
         events, found = self._events, [_integers(None)]

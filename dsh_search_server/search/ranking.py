@@ -6,10 +6,10 @@ from typing import Protocol
 from dsh_search_server.documents.transcript import ORDINAL_BITS
 from dsh_search_server.errors import Code, SearchError
 from dsh_search_server.model import Mode, Query
-from dsh_search_server.search.cursors import Pager
+from dsh_search_server.search.cursors import Pinned
 from dsh_search_server.search.database import Database
 from dsh_search_server.search.documents import Documents
-from dsh_search_server.search.events import Events
+from dsh_search_server.search.event_plan import EventPlan
 from dsh_search_server.search.exact import ExactSearch
 from dsh_search_server.search.finder import Finder
 from dsh_search_server.search.hits import exact_highlighter, loose_highlighter
@@ -25,22 +25,22 @@ class _Matcher(Protocol):
 
 
 class Ranking:
-    """Yields document ids. It leaves the mode and the weights that it used in the pager, for the cursor."""
+    """Yields document ids. `pinned` is what a later page has to keep."""
 
     def __init__(
         self,
         db: Database,
         documents: Documents,
         scope: Scope,
-        events: Events,
+        events: EventPlan,
         query: Query,
         terms: list[Term],
-        pager: Pager,
+        pinned: Pinned,
     ) -> None:
         self._scope, self._order = scope, query.order
         self._matcher: _Matcher | None = None
         finder = Finder(db, documents, scope, events)
-        asked = pager.mode or query.match
+        asked = pinned.mode or query.match
         self.mode: Mode = "all" if asked == "auto" else asked
         if terms and self.mode != "any":
             exact = ExactSearch(finder, scope, events, [joined(terms)] if asked == "phrase" else terms)
@@ -51,14 +51,14 @@ class Ranking:
             from dsh_search_server.search.loose import LooseSearch  # Late, since numpy is slow to import.
 
             clues = clues_in(terms)
-            if pager.weights and len(pager.weights.clues) != len(clues):
+            if pinned.weights and len(pinned.weights.clues) != len(clues):
                 raise SearchError(Code.INVALID_CURSOR, "The cursor is from another release; search again.")
-            self._matcher = loose = LooseSearch(db, finder, scope, events, clues, pager.weights)
+            self._matcher = loose = LooseSearch(db, finder, scope, events, clues, pinned.weights)
             self.highlighter = loose_highlighter(clues, [clue.in_events for clue in loose.weights.clues])
-            pager.weights = loose.weights
+            self.pinned = Pinned(self.mode, loose.weights)
         else:
             self.highlighter = exact_highlighter(terms, self.mode)
-        pager.mode = self.mode
+            self.pinned = Pinned(self.mode)
 
     def documents(self) -> Iterator[int]:
         if not self._matcher:

@@ -4,11 +4,11 @@ from collections.abc import Callable, Hashable
 
 from dsh_search_server.index.schema import Shelf
 from dsh_search_server.search.conditions import Condition
-from dsh_search_server.search.events import ANYWHERE, Route
+from dsh_search_server.search.event_plan import ANYWHERE, Route
 
 Match = tuple[int, int]  # A document's id and time.
 
-_MOST_TOKEN_BYTES = 8 << 20
+_MOST_TOKEN_BYTES = 4 << 20
 _LONGEST_LIST = 3000
 
 

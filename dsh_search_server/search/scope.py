@@ -26,10 +26,11 @@ class Scope:
         catalog: Catalog,
         recent: Sequence[SessionRow],
         by_number: Mapping[int, SessionRow] | None = None,
+        within: "Scope | None" = None,
     ) -> None:
         self.recent = recent
         self.by_number = {row.number: row for row in recent} if by_number is None else by_number
-        self._db, self._catalog = db, catalog
+        self._db, self._catalog, self._within = db, catalog, within
         self._stretches: dict[bool, list[Stretch]] = {}
         self._memos: dict[object, object] = {}
         self._windows: dict[tuple[bool, int], Scope] = {}
@@ -59,9 +60,10 @@ class Scope:
         start, size = 0, _FIRST_WINDOW
         while start < len(rows):
             if (oldest_first, start) not in self._windows:
-                window = self._windows[oldest_first, start] = Scope(self._db, self._catalog, rows[start : start + size])
-                if 2 * len(window) > len(self):  # Its own stretches would cost more to find than they save.
-                    window._stretches = {whole: self.stretches(whole) for whole in (False, True)}
+                run = rows[start : start + size]
+                # For most of the scope, stretches of its own would cost more to find than they save.
+                within = self if 2 * len(run) > len(self) else None
+                self._windows[oldest_first, start] = Scope(self._db, self._catalog, run, within=within)
             window, start, size = self._windows[oldest_first, start], start + size, size * _WINDOW_GROWTH
             yield window, rows[start].updated + self._catalog.clock_skew if start < len(rows) else -math.inf
 
@@ -70,6 +72,8 @@ class Scope:
         return sorted(self.recent, key=lambda row: row.updated)
 
     def stretches(self, in_one_piece: bool) -> list[Stretch]:
+        if self._within:
+            return self._within.stretches(in_one_piece)
         if in_one_piece not in self._stretches:
             rows, numbers = self._catalog.rows, self.by_number
             if 2 * len(self) > len(rows):
@@ -100,11 +104,6 @@ def filtered(db: Database, catalog: Catalog, wanted: SessionFilter, times: Range
     return Scope(db, catalog, catalog.recent, catalog.visible) if is_everything else Scope(db, catalog, rows)
 
 
-def is_persisted(catalog: Catalog, row: SessionRow) -> bool:
-    log = catalog.logs.get(row.id)
-    return bool(log and not log.error)
-
-
 def _tests(catalog: Catalog, wanted: SessionFilter) -> Iterator[Callable[[SessionRow], bool]]:
     if wanted.cwd is not None:
         folders = {_folder(cwd) for cwd in wanted.cwd}
@@ -124,7 +123,7 @@ def _tests(catalog: Catalog, wanted: SessionFilter) -> Iterator[Callable[[Sessio
         yield lambda row: row.origin in origins
     if wanted.availability is not None:
         live, persisted = "live" in wanted.availability, "persisted" in wanted.availability
-        yield lambda row: (live and not row.folder) or (persisted and is_persisted(catalog, row))
+        yield lambda row: (live and not row.folder) or (persisted and bool(catalog.readable_log(row.id)))
     if wanted.created_at:
         born, last_born = wanted.created_at.bounds
         yield lambda row: born <= row.created <= last_born

@@ -26,10 +26,10 @@ from dsh_search_server.model import (
     SessionHit,
 )
 from dsh_search_server.search.catalog import Catalog
-from dsh_search_server.search.cursors import Pager
+from dsh_search_server.search.cursors import Pager, Pinned
 from dsh_search_server.search.database import Database, schema_of
 from dsh_search_server.search.documents import Documents
-from dsh_search_server.search.events import Events
+from dsh_search_server.search.event_plan import EventPlan
 from dsh_search_server.search.hits import to_hit, to_passage, to_session
 from dsh_search_server.search.ranking import Ranking
 from dsh_search_server.search.scope import Scope, filtered
@@ -51,16 +51,17 @@ class Searcher:
 
     def search(self, params: SearchParams, complete: bool) -> SearchResult:
         catalog, scope = self._catalog, self._scope(params.session_filter, params.event_filter.time)
-        events, terms = Events(params.event_filter, scope.stock), parse(params.query, params.prefix)
+        events, terms = EventPlan(params.event_filter, scope.stock), parse(params.query, params.prefix)
         named = self._first_document_of_named_session(params.query.strip(), scope, events)
         pager = _pager(params, terms, _normalized(params.session_filter))
-        if named and params.match == "auto":
-            pager.mode = pager.mode or "all"
-        ranking = Ranking(self._db, self._documents, scope, events, params, terms, pager)
+        # An id has found something, so `auto` need go no further, unless it is a plain word as well.
+        is_settled = named and params.match == "auto" and not params.query.strip().isalpha()
+        query = attrs.evolve(params, match="all") if is_settled else params
+        ranking = Ranking(self._db, self._documents, scope, events, query, terms, pager.pinned)
         ranked: Iterator[int] = ranking.sessions()
         if named:
             ranked = chain([named], (hit for hit in ranked if hit >> ORDINAL_BITS != named >> ORDINAL_BITS))
-        page, cursor = pager.page(ranked, lambda hit: (self._session_of(hit).id, ordinal_of(hit)))
+        page, cursor = pager.page(ranked, lambda hit: (self._session_of(hit).id, ordinal_of(hit)), ranking.pinned)
         self._check(self._session_of(hit).id for hit in page)
         items = [
             SessionHit(
@@ -76,11 +77,11 @@ class Searcher:
 
     def search_in(self, params: SearchInParams, row: SessionRow, complete: bool) -> SearchInResult:
         scope = self._scope(SessionFilter(ids=(row.id,)))
-        events, terms = Events(params.event_filter, scope.stock), parse(params.query, params.prefix)
+        events, terms = EventPlan(params.event_filter, scope.stock), parse(params.query, params.prefix)
         pager = _pager(params, terms, row.id)
-        ranking = Ranking(self._db, self._documents, scope, events, params, terms, pager)
+        ranking = Ranking(self._db, self._documents, scope, events, params, terms, pager.pinned)
         # The same documents give the same ranking, so the hits need no names.
-        page, cursor = pager.page(ranking.documents(), lambda _: None, state=(row.digest, row.shadowed))
+        page, cursor = pager.page(ranking.documents(), lambda _: None, ranking.pinned, state=(row.digest, row.shadowed))
         return SearchInResult(
             items=[to_hit(self._documents[hit], ranking.highlighter, events) for hit in page],
             session=to_session(self._catalog, row),
@@ -104,7 +105,7 @@ class Searcher:
         earlier = self._db.rows(f"{select} DESC LIMIT ?", (first, middle - 1, params.before))
         later = self._db.rows(f"{select} LIMIT ?", (middle, last, params.after + 1))
         if not later or later[0][1] != params.seq:
-            if params.seq > row.last_seq or not (params.before or params.after):
+            if params.seq > max(0, row.last_seq) or not (params.before or params.after):
                 message = f"Session {row.id!r} has no text at seq {params.seq}; take a seq from a hit."
                 raise SearchError(Code.EVENT_NOT_FOUND, message)
             later = later[: params.after]
@@ -117,9 +118,9 @@ class Searcher:
         if params.query is None:
             return Highlighter()
         query = Query(query=params.query, match=params.match, prefix=params.prefix)
-        scope, events = self._scope(SessionFilter(ids=(row.id,))), Events(query.event_filter, row.stock)
-        terms, pager = parse(query.query, query.prefix), Pager(None, None, 1)
-        return Ranking(self._db, self._documents, scope, events, query, terms, pager).highlighter
+        scope, events = self._scope(SessionFilter(ids=(row.id,))), EventPlan(query.event_filter, row.stock)
+        terms = parse(query.query, query.prefix)
+        return Ranking(self._db, self._documents, scope, events, query, terms, Pinned()).highlighter
 
     def _scope(self, wanted: SessionFilter, times: Range | None = None) -> Scope:
         """One keystroke after another has the same filter."""
@@ -132,11 +133,11 @@ class Searcher:
     def _session_of(self, document: int) -> SessionRow:
         return self._catalog.visible[document >> ORDINAL_BITS]
 
-    def _first_document_of_named_session(self, query: str, scope: Scope, events: Events) -> int | None:
+    def _first_document_of_named_session(self, query: str, scope: Scope, events: EventPlan) -> int | None:
         row = self._catalog.by_id.get(query)
         if not row and len(query) >= _SHORTEST_ID_START:
-            rows = list(islice(self._catalog.starting_with(query), 2))
-            row = rows[0] if len(rows) == 1 else None
+            ids = list(islice(self._catalog.starting_with(query), 2))
+            row = self._catalog.by_id.get(ids[0]) if len(ids) == 1 else None
         if not row or row.number not in scope.by_number or not events.kinds:
             return None
         found = self._db.rows(

@@ -41,6 +41,7 @@ def main() -> None:
     # A search gives up the GIL at every statement, and must get it back quickly from indexing.
     sys.setswitchinterval(0.0005)
 
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # We need none of the threads that numpy would start.
     gc.disable()  # Imports make many objects and next to no garbage.
     from dsh_search_server.server.server import SearchServer
 

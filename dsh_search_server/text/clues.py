@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from dsh_search_server.text.english import CONTRACTIONS, STOP_WORDS, inflections
+from dsh_search_server.text.english import CONTRACTIONS, NEGATED, STOP_WORDS, inflections
 from dsh_search_server.text.query import Term, Words
 
 _MOST_CLUES = 32
+_LONGEST_COMPOUND = 3
 
 
 class Clue(NamedTuple):
@@ -22,7 +23,7 @@ def clues_in(terms: Sequence[Term]) -> list[Clue]:
         clues = dict.fromkeys(Clue((term,)) for term in terms)
     if len(clues) <= _MOST_CLUES:
         return list(clues)
-    return sorted(clues, key=lambda clue: (not clue.required, -len("".join(clue.terms[0].whole))))[:_MOST_CLUES]
+    return sorted(clues, key=lambda clue: (not clue.required, -clue.terms[0].length))[:_MOST_CLUES]
 
 
 def _clues(term: Term) -> Iterator[Clue]:
@@ -36,17 +37,20 @@ def _clues(term: Term) -> Iterator[Clue]:
             yield Clue((_plain(words[start : start + length]),))
     elif len(words) == 2 and words[1] in CONTRACTIONS:
         yield from _clues(_plain(words[:1]))
-    elif words[1:] == ("t",) or (len(words) == 1 and words[0] in STOP_WORDS):
+    elif (len(words) == 1 and words[0] in STOP_WORDS) or (words[1:] == ("t",) and words[0] in NEGATED):
         return
-    elif term.unfinished:
-        # One or two letters say too little yet to be worth a look at every word that starts with them.
-        if len(words) > 1 or len(words[0]) > 2:
-            others = [form for form in inflections(words[-1]) if not form.startswith(words[-1])]
-            yield Clue((term, *(_plain((*words[:-1], form)) for form in others if len(words) == 1)))
-    elif len(words) == 1 and term.parts == words:
-        yield Clue(tuple(_plain((form,)) for form in inflections(words[0])))
-    else:
-        yield Clue((term,))
+    elif term.unfinished and (len(words) > 1 or len(words[0]) > 2):
+        yield Clue((term, *(form for form in _forms(term) if not form.whole[-1].startswith(words[-1]))))
+    else:  # Even if unfinished, one or two letters are too few to stand for every word that starts with them.
+        yield Clue(tuple(dict.fromkeys([term._replace(unfinished=False), *_forms(term)])))
+
+
+def _forms(term: Term) -> Iterator[Term]:
+    """Inflect the last word, or the last part of a name."""
+    last = term.parts[-1]
+    if len(term.parts) <= _LONGEST_COMPOUND:
+        for form in inflections(last):
+            yield Term((*term.whole[:-1], term.whole[-1].removesuffix(last) + form), (*term.parts[:-1], form))
 
 
 def _plain(words: Words) -> Term:

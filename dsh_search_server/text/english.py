@@ -12,6 +12,8 @@ _STOP_WORDS = """
     these they thing things this those through to too toward towards under until up upon us very was we were what when
     where whether which while who whom whose why will with within without would you your
 """
+# What stands before the `t` of "isn't" and its kin.
+_NEGATED = "ain aren can couldn didn doesn don hadn hasn haven isn mustn shouldn wasn weren won wouldn"
 # Forms that a stemmer cannot connect, each group starting with the regular one.
 _IRREGULAR = """
     become/became begin/began/begun break/broke/broken bring/brought build/built buy/bought catch/caught child/children
@@ -25,13 +27,15 @@ _IRREGULAR = """
     write/wrote/written
 """
 _ENDINGS = """
-    e s es ed ing ings y ies ied ying ion ions ate ated ation ations ment ments er al ity ive ly ful ness ance ence
-    ency encies ent able
+    e s es ed ing y ies ation ations
+    ied ying ings ion ions ate ated ment ments er al ity ive ly ful ness ance ence ency encies ent able
 """
+_COMMONEST_ENDINGS = 9
 
 _stem = Stemmer.Stemmer("english", 0).stemWord
 STOP_WORDS = frozenset(_STOP_WORDS.split())
 CONTRACTIONS = frozenset({"s", "d", "ll", "m", "re", "ve"})
+NEGATED = frozenset(_NEGATED.split())
 _GROUP_OF = {_stem(form): group.split("/") for group in _IRREGULAR.split() for form in group.split("/")}
 
 
@@ -42,6 +46,9 @@ def inflections(word: str) -> list[str]:
         return [word]
     group = _GROUP_OF.get(_stem(word), [word])
     stem = _stem(group[0])
-    forms = {base + ending for base in (stem, stem.rstrip("ei"), group[0]) for ending in ("", *_ENDINGS.split())}
+    # The stemmer keeps only the forms that it would connect. Those near the word itself matter most.
+    forms = {base + ending for base in (stem, stem.rstrip("ei")) for ending in ("", *_ENDINGS.split())}
+    near = (group[0][: len(group[0]) - cut] for cut in range(7) if len(group[0]) - cut >= len(stem))
+    forms |= {base + ending for base in near for ending in ("", *_ENDINGS.split()[:_COMMONEST_ENDINGS])}
     forms |= {stem + stem[-1] + ending for ending in ("ed", "ing")}
     return sorted({word, *group, *(form for form in forms if _stem(form) == stem)})

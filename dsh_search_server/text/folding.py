@@ -55,10 +55,12 @@ _PLAIN = str.maketrans(
 )
 
 FOREIGN = re.compile(r"[^\x00-\x7f][^\x00-\x7f]*")  # Spelled so, `re` skips quickly to the first.
+# Normalizing would turn these into letters and digits of the word before.
+_RAISED = re.compile("[™℠¹²³⁰⁴-⁹]")
 _SPACE_FOR_PUNCTUATION = bytes(b if b > 127 or chr(b).isalnum() or chr(b) == "\n" else 32 for b in range(256))
 # The symbol comes first in each pattern so that the scan for it is a fast one.
 _LANGUAGE_NAMES = (
-    (ord("#"), re.compile(rb"#(?<=(?<![A-Za-z0-9])[CcFf]#)")),
+    (ord("#"), re.compile(rb"#(?<=(?<![A-Za-z0-9])[CcFf]#)(?![A-Za-z])")),
     (ord("+"), re.compile(rb"\+\+(?<=(?<![A-Za-z0-9])[CcGg]\+\+)")),
 )
 
@@ -100,12 +102,12 @@ _TOKENS: Memo[int, str] = Memo(
 
 
 def fold_foreign(run: str) -> str:
-    return unicodedata.normalize("NFKC", run).translate(_LETTERS)
+    return unicodedata.normalize("NFKC", _RAISED.sub(" ", run)).translate(_LETTERS)
 
 
 def _fold(text: str, table: Memo[int, str]) -> bytes:
     if not text.isascii():
-        text = FOREIGN.sub(lambda run: unicodedata.normalize("NFKC", run[0]).translate(table), text)
+        text = FOREIGN.sub(lambda run: unicodedata.normalize("NFKC", run[0]).translate(table), _RAISED.sub(" ", text))
     raw = blank_blobs(text.encode())
     folded = raw.translate(_SPACE_FOR_PUNCTUATION)
     for symbol, name in _LANGUAGE_NAMES:
@@ -117,9 +119,9 @@ def _fold(text: str, table: Memo[int, str]) -> bytes:
     return folded
 
 
-def fold(text: str) -> str:
+def fold(text: str) -> bytes:
     """Fold for highlighting: nearly every character gives exactly one, so offsets carry over."""
-    return _fold(text, _LETTERS).decode()
+    return _fold(text, _LETTERS)
 
 
 def fold_to_tokens(text: str) -> bytes:

@@ -30,6 +30,11 @@ class Term(NamedTuple):
         return (self.whole,) if self.whole == self.parts else (self.whole, self.parts)
 
     @property
+    def length(self) -> int:
+        """A longer term is likelier to be rare."""
+        return sum(map(len, self.whole))
+
+    @property
     def unspaced(self) -> bool:
         return self.whole[-1].startswith(MARKER)
 

@@ -1,18 +1,19 @@
 """Chooses the stretch of a text that shows a match best, and what to highlight in it."""
 
-from collections import Counter
+import math
 from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from dsh_search_server.text.matching import Folded, Pattern, Span
+from dsh_search_server.text.folded import Folded, Span
+from dsh_search_server.text.patterns import Pattern
 
 _LEAD = 50
 _PIECE = 1 << 19
 _LONGEST_PHRASE = 1 << 14
 # How far back to look for a character that surely starts a grapheme. Flags pair up from the start of their run.
 _LONGEST_CLUSTERS = 1000
-_ENOUGH_PLACES = 48
+_ENOUGH_PLACES = 32
 _MOST_HIGHLIGHTS = 2000
 
 
@@ -43,48 +44,48 @@ class Excerpt:
         self._folded = Folded(text)
         self._adjacent = next(highlighter.adjacent.find(self._folded), None) if highlighter.adjacent else None
         self.is_adjacent = self._adjacent is not None
-        self.strength, self._place = (float("inf"), self._adjacent) if self._adjacent else self._densest()
+        # Every place of every term, where that is known.
+        self._all_places: list[Span] | None = None
+        self.strength, self._place = (math.inf, self._adjacent) if self._adjacent else self._densest(self._places())
 
-    def _densest(self) -> tuple[float, Span]:
+    def _densest(self, places: list[tuple[Span, int]]) -> tuple[float, Span]:
         """Find the window that holds the greatest weight of different terms."""
-        places = self._places()
-        best, best_span = 0.0, (0, 0)
-        inside: Counter[int] = Counter()
-        first = 0
+        weights, inside = [pattern.weight for pattern in self._patterns], [0] * len(self._patterns)
+        weight, best, best_span, first = 0.0, 0.0, (0, 0), 0
         for last, ((_, end), term) in enumerate(places):
+            weight += 0 if inside[term] else weights[term]
             inside[term] += 1
             while first < last and (inside[places[first][1]] > 1 or end - places[first][0][0] > self._width):
-                inside[places[first][1]] -= 1
-                first += 1
-            weight = sum(self._patterns[term].weight for term, count in inside.items() if count)
-            if weight > best + 1e-9:
+                leaving, first = places[first][1], first + 1
+                inside[leaving] -= 1
+                weight -= 0 if inside[leaving] else weights[leaving]
+            if weight > best + 1e-6:
                 best, best_span = weight, (places[first][0][0], end)
-        return best, best_span
+        return round(best, 4), best_span
 
     def _places(self) -> list[tuple[Span, int]]:
-        """List where the terms are. In a long text, frequent terms are sought only near rarer ones."""
+        """List where the terms are. Past its first few places, a frequent term is sought only near rarer ones."""
         folded, width = self._folded, self._width
-        places: set[tuple[Span, int]] = set()
-        frequencies = [pattern.frequency(folded) for pattern in self._patterns]
-        for term in sorted(range(len(frequencies)), key=frequencies.__getitem__):
-            find = self._patterns[term].find
-            anchors = sorted(places)[:_ENOUGH_PLACES] if frequencies[term] > _ENOUGH_PLACES else []
-            found = list(islice(find(folded), _ENOUGH_PLACES))
-            searched = found[-1][1] if len(found) == _ENOUGH_PLACES else len(folded.text)
-            for (start, end), _ in anchors:
-                found += find(folded, max(searched, start - width), end + width)
-                searched = max(searched, end + width - _LEAD)
-            places.update((span, term) for span in found)
-        return sorted(places)
+        found = [list(islice(pattern.find(folded), _ENOUGH_PLACES)) for pattern in self._patterns]
+        rare = sorted(span for spans in found if len(spans) < _ENOUGH_PLACES for span in spans)
+        if sum(map(len, found)) == len(rare):
+            self._all_places = rare
+        for pattern, spans in zip(self._patterns, found, strict=True):
+            if len(spans) == _ENOUGH_PLACES:
+                searched = spans[-1][1]
+                for start, end in rare or sorted(others[0] for others in found if others):
+                    if end + width > searched:
+                        spans += pattern.find(folded, max(searched, start - width), end + width)
+                        searched = end + width
+        return sorted((span, term) for term, spans in enumerate(found) for span in spans)
 
     def cut(self) -> tuple[str, list[Span]]:
         """Return the window, and the highlights as offsets into it."""
         start, end = self._window()
         folded = self._folded
         low, high = folded.from_original(start), folded.from_original(end)
-        found = [s for p in self._patterns for s in islice(p.find(folded, low, high), _MOST_HIGHLIGHTS)]
-        if self._adjacent and not found:  # A phrase longer than the window.
-            found.append(self._adjacent)
+        if (found := self._all_places) is None:
+            found = [s for p in self._patterns for s in islice(p.find(folded, low, high + 1), _MOST_HIGHLIGHTS)]
         highlights: list[Span] = []
         for first, last in sorted(map(folded.to_original, found)):
             first, last = max(first, start) - start, min(last, end) - start
@@ -101,6 +102,8 @@ class Excerpt:
         first, last = self._folded.to_original(self._place) if self.strength else (0, 0)
         # Lists show only the start of a line, so the match comes early.
         start = max(0, min(first, max(first - max(_LEAD, width // 8), last - width)))
+        if width > _LONGEST_PHRASE:  # A passage is read, not glanced at, so fill it.
+            start = min(start, len(text) - width)
         if start and text[start - 1] != " ":
             space = text.find(" ", start, first)
             start = space + 1 if space >= 0 else _grapheme_start(text, start)

@@ -4,13 +4,13 @@ import re
 
 from dsh_search_server.text.folding import MARKER, fold_to_tokens
 
-# The capital that starts a part: `parseHeader`, `XMLHttp`, `utf8Decode`. It is sought in the text's shape,
-# since a pattern that starts with one fixed character is several times faster.
-_HUMP = re.compile(rb"A(?:(?<=aA)|(?<=[A0]A)(?=a))")
+# The capital that starts a part: `parseHeader`, `XMLHttp`, `base64URL`, but not in `URLs`. It is sought in the
+# text's shape, since a pattern that starts with one fixed character is several times faster.
+_HUMP = re.compile(rb"A(?:(?<=[as]A)|(?<=[A0]A)(?=a|s[as])|(?<=[as]0A)|(?<=[as]00A)|(?<=[as]000A))")
 _SHAPE = bytes(
-    ord("a" if c.islower() else "A" if c.isupper() else "0" if c.isdigit() else " ") if c.isascii() else 32
-    for c in map(chr, range(256))
-)
+    ord("s" if c == "s" else "a" if c.islower() else "A" if c.isupper() else "0" if c.isdigit() else " ")
+    for c in map(chr, range(128))
+).ljust(256)
 # Above this, only the lines or sentences that hold a name are repeated in parts; all of them would double the index.
 _REPEAT_WHOLE_BELOW = 256
 # No query has this token, so no phrase can run across it.
@@ -33,7 +33,7 @@ def tokens(text: str) -> bytes:
             if line_start > line_end:
                 pieces += whole[copied:line_end], _GAP
                 copied = line_start
-            line_end = whole.find(b"\n", hump) % (len(whole) + 1)
+            line_end = found if (found := whole.find(b"\n", hump)) >= 0 else len(whole)
         pieces.append(whole[copied:hump])
         copied = hump
     return b" ".join([*pieces, whole[copied:line_end]])
@@ -44,7 +44,9 @@ def name_parts(word: bytes) -> list[bytes]:
 
 
 def is_hump(text: str, position: int) -> bool:
-    return 1 in _find_humps(text[position - 1 : position + 2].encode())
+    start = max(0, position - 4)
+    shape = text[start : position + 3].encode("ascii", "replace").translate(_SHAPE)
+    return _HUMP.match(shape, position - start) is not None
 
 
 def _split_at(text: bytes, humps: list[int]) -> bytes:

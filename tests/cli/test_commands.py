@@ -99,6 +99,7 @@ def test_a_unique_start_of_an_id_is_enough(root, run):
     said(root, "session-0a1b2c3d-1111-4222-8333-444455556666", "heron")
     said(root, "session-0a99", "heron")
     assert run("-s", "0a1", "heron").stdout.startswith("session-0a1b2c3d-")
+    assert run("--resume", "0a1b2c3d:0").stdout.endswith("444455556666\n")
     assert "2 ids start with" in run("-s", "session-0a", "heron").stderr
     assert run("-s", "zz", "heron").returncode == 2
 
@@ -132,6 +133,12 @@ def test_status_names_unreadable_logs_and_rebuild_makes_a_new_file(root, index, 
     before = index.stat().st_ino
     assert json.loads(run("--rebuild", "--json").stdout)["sessions"] == 1
     assert index.stat().st_ino != before
+
+
+def test_a_history_in_a_newer_format_is_not_called_empty(root, run):
+    said(root, "future", "heron", version=5)
+    assert "format 5 is newer" in run("heron").stderr
+    assert "format 5 is newer" in run("--show", "fut").stderr
 
 
 def test_a_closed_pipe_ends_it_quietly(root, command):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.logs import Log, text_block
+from tests.support.logs import Log, said, text_block
 
 
 @pytest.fixture(params=[(0, True), (0, False), (1, True), (2, True), (3, True), (4, True), (4, False)], ids=str)
@@ -163,6 +163,18 @@ def test_only_the_highest_generation_in_a_folder_counts(root, start):
         log.save()
     engine = start()
     assert [engine.ids(word) for word in ("heron", "stork", "egret")] == [[], [], ["s1"]]
+
+
+def test_the_keys_of_a_map_in_an_argument_are_text(root, start):
+    log = Log(root)
+    log.call("bash", command="make", env={"DATABASE_URL": "x"})
+    log.save()
+    assert start().ids("DATABASE_URL", match="all") == ["s1"]
+
+
+def test_read_waits_for_its_own_log_during_a_first_index(root, start):
+    said(root, "s1", *["some words " * 400] * 1500)
+    assert start().request("session/read", sessionId="s1", seq=1499)["items"][0]["seq"] == 1499
 
 
 def test_a_log_in_one_large_frame_is_found_and_read(root, start):

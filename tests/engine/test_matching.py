@@ -41,6 +41,16 @@ CASES = {
         | {"maxRetryCount": ["max_retry_count"], "retry_count": ["retry_count"], "decode": ["Decode"]},
         ["ProfileUser", "rofile", "userprofile"],
     ),
+    "acronyms in names": (
+        "getUserIDs lists URLs as base64URL",
+        {"user ids": ["User", "IDs"], "urls": ["URLs"], "base64": ["base64"]},
+        ["ls", "ds"],
+    ),
+    "what only looks like C# or part of a word": (
+        "see lexer.c#L42 on an RTX™ card¹",
+        {"lexer.c": ["lexer.c"], "rtx card": ["RTX", "card"]},
+        ["C#"],
+    ),
     "a name typed in its usual case": ("pushed to github", {"GitHub": ["github"]}, ["git hub"]),
     "names in a long text": (
         "filler line\n" * 60 + "x = openSocket(port)\nunrelated\ny = closeSocket(port)",
@@ -128,6 +138,10 @@ def test_every_word_of_a_long_query_counts(root, start, match):
         ("it keeps retrying", "retries", ["retrying"]),
         ("I rewrote the parser", "who is rewriting parsers", ["rewrote", "parser"]),
         ("the job stopped", "why is the job's stopping", ["job", "stopped"]),
+        ("optimize the notification", "optimized notifications", ["optimize", "notification"]),
+        ("one vulnerability registered", "register vulnerabilities", ["vulnerability", "registered"]),
+        ("add rate-limiting for the TypeError", "any rate-limits or TypeErrors?", ["rate-limiting", "TypeError"]),
+        ("a size_t wraps", "why doesn't size_t overflow", ["size_t"]),
         ("昨天回滚了支付服务", "为什么要回滚支付", ["回滚", "支付"]),
         ("to be or not", "not to do", ["to", "not"]),
     ],
@@ -137,6 +151,11 @@ def test_auto_falls_back_to_any_for_a_question(root, start, text, question, piec
     said(root, "s2", "something else entirely")
     result = start().search(question)
     assert (result["match"], [marked(item["bestMatch"]) for item in result["items"]]) == ("any", [pieces])
+
+
+def test_a_short_last_word_counts_in_any_while_typing(root, start):
+    said(root, "s1", "Uploads go to S3 now")
+    assert start().ids("why did we move to S3", prefix=True) == ["s1"]
 
 
 def test_quoted_terms_stay_required_in_any(root, start):

@@ -45,7 +45,7 @@ def test_a_phrase_longer_than_the_snippet_is_highlighted_as_far_as_it_shows(root
 
 
 def test_read_keeps_line_breaks_and_cuts_a_long_text_around_the_match(root, start):
-    said(root, "s1", "one\r\n  two", f"{FILLER * 200}\nheron\n{FILLER * 200}")
+    said(root, "s1", "one\r\n  two", f"{FILLER * 1000}\nheron\n")
     short, long = start().request("session/read", sessionId="s1", seq=1, before=1, query="heron")["items"]
     assert (short["text"], short["truncated"]) == ("one\n  two", False)
     assert (long["truncated"], marked(long)) == (True, ["heron"])

@@ -3,19 +3,18 @@
 import os
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
 from dsh_search_server.index.child import Child, ChildEnded
 from dsh_search_server.index.store import Store
+from dsh_search_server.index.watches import Hint, hints
 from dsh_search_server.logs.layout import children
 from dsh_search_server.logs.roots import MISSING, Root, RootIdentity
 
 # This many of the latest sessions are polled. A history no larger needs no file watches.
 _POLLED_SESSIONS = 128
-# None stands for every folder.
-Hint = set[bytes] | None
 
 
 class _Intervals(NamedTuple):
@@ -59,7 +58,7 @@ class Lookout:
             self._watched = wanted
             with suppress(ChildEnded):
                 if wanted:
-                    self._child = Child(_hints, list(wanted))
+                    self._child = Child(hints, list(wanted))
                     threading.Thread(target=self._relay, args=(self._child,), daemon=True).start()
 
     def close(self) -> None:
@@ -84,33 +83,4 @@ def _likely_to_change(store: Store, root: Root) -> set[bytes]:
             with suppress(OSError):
                 if time.time() - os.stat(project).st_ctime < _POLLING.sweep:
                     folders |= set(children(project)) ^ store.folders_under(project)
-    return folders
-
-
-def _hints(roots: list[Root]) -> Iterator[Hint]:
-    import watchfiles
-
-    watched = watchfiles.watch(
-        *(os.fsdecode(root.path) for root in roots),
-        watch_filter=None,
-        debounce=250,
-        step=80,
-        rust_timeout=100,
-        yield_on_timeout=True,
-        force_polling=False,
-        ignore_permission_denied=True,
-    )
-    next(watched)
-    yield None  # For whatever changed while the watches were being set.
-    for changes in watched:
-        if changes:
-            yield _session_folders(roots, [os.fsencode(path) for _, path in changes])
-
-
-def _session_folders(roots: list[Root], paths: list[bytes]) -> Hint:
-    folders = set()
-    for path in paths:
-        if any(root.path in (path, os.path.dirname(path)) for root in roots):
-            return None  # A whole project has come or gone.
-        folders |= {folder for folder in (path, os.path.dirname(path)) for root in roots if root.owns(folder)}
     return folders

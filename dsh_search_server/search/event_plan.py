@@ -36,7 +36,7 @@ _REASONING = Route((1,), "reasoning: ")
 _TEXT_BUT_NOT_ANSWERS = _TEXT._replace(condition=f" AND d.kind != {KINDS.index('answer')}")
 
 
-class Events:
+class EventPlan:
     def __init__(self, wanted: EventFilter, stock: int) -> None:
         kinds = set(KINDS if wanted.kind is None else wanted.kind)
         if wanted.tool is not None:

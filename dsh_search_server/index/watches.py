@@ -1,0 +1,38 @@
+"""File watches. This runs in a child process for as long as the server does, so it imports little."""
+
+import os
+from collections.abc import Iterator
+
+from dsh_search_server.logs.roots import Root
+
+# None stands for every folder.
+Hint = set[bytes] | None
+
+
+def hints(roots: list[Root]) -> Iterator[Hint]:
+    import watchfiles
+
+    watched = watchfiles.watch(
+        *(os.fsdecode(root.path) for root in roots),
+        watch_filter=None,
+        debounce=250,
+        step=80,
+        rust_timeout=100,
+        yield_on_timeout=True,
+        force_polling=False,
+        ignore_permission_denied=True,
+    )
+    next(watched)
+    yield None  # For whatever changed while the watches were being set.
+    for changes in watched:
+        if changes:
+            yield _session_folders(roots, [os.fsencode(path) for _, path in changes])
+
+
+def _session_folders(roots: list[Root], paths: list[bytes]) -> Hint:
+    folders = set()
+    for path in paths:
+        if any(root.path in (path, os.path.dirname(path)) for root in roots):
+            return None  # A whole project has come or gone.
+        folders |= {folder for folder in (path, os.path.dirname(path)) for root in roots if root.owns(folder)}
+    return folders
