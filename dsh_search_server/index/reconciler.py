@@ -1,10 +1,11 @@
 """One pass of the state machine: observe, read, write and commit, until some folders' rows are true."""
 
 import logging
+import sys
 import time
 from collections import Counter
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 
 import apsw
 
@@ -20,7 +21,7 @@ log = logging.getLogger(__name__)
 
 # The first commit comes soon, to have something to show. Later ones are larger, since each makes a segment.
 _FIRST_COMMIT = 1 << 20
-_LARGEST_COMMIT = 32 << 20
+_LARGEST_COMMIT = 16 << 20
 _LONGEST_TRANSACTION = 2.0
 _LARGEST_WAL_PAGES = 16384
 
@@ -121,6 +122,7 @@ class _Pace:
         self._store.commit()
         if self._quota > _FIRST_COMMIT:
             self._store.empty_wal()
+            _return_freed_memory()
 
     def step(self) -> None:
         store = self._store
@@ -131,3 +133,12 @@ class _Pace:
             if store.db.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_PASSIVE)[0] > _LARGEST_WAL_PAGES:
                 store.empty_wal()
             self._quota, self._since = min(4 * self._quota, _LARGEST_COMMIT), time.monotonic()
+
+
+def _return_freed_memory() -> None:
+    """glibc keeps what FTS5's large hash tables have freed, some 60 MB, unless it is asked not to."""
+    if sys.platform == "linux":
+        import ctypes
+
+        with suppress(AttributeError):  # Another C library.
+            ctypes.CDLL(None).malloc_trim(0)
