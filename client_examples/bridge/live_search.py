@@ -26,6 +26,8 @@ class LiveSearch:
 
     def __init__(self, harness: DeepSeekHarness, command: Sequence[str] = ("dsh-search-server",)) -> None:
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        assert self._process.stdin and self._process.stdout
+        self._input, self._output = self._process.stdin, self._process.stdout
         self._ids, self._lock = itertools.count(), threading.RLock()
         self._replies: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
         self._opened: set[str] = set()
@@ -58,7 +60,7 @@ class LiveSearch:
         with self._lock, suppress(BrokenPipeError), self._process:
             self._send(id=next(self._ids), method="shutdown")
             self._send(method="exit")
-            self._process.stdin.close()
+            self._input.close()
             self._process.wait()
 
     def _append(self, notification: Notification) -> None:
@@ -80,14 +82,14 @@ class LiveSearch:
 
     def _send(self, **message: Any) -> None:
         body = json.dumps({"jsonrpc": "2.0", **message}).encode()
-        self._process.stdin.write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
-        self._process.stdin.flush()
+        self._input.write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
+        self._input.flush()
 
     def _read(self) -> None:
         """Runs all the time, since the server stalls if its notifications are left to fill the pipe."""
         with suppress(ValueError):  # The pipe was closed, or ended in the middle of a message.
-            while header := b"".join(iter(lambda: self._process.stdout.readline().strip(), b"")):
-                message = json.loads(self._process.stdout.read(int(header.partition(b"Content-Length:")[2])))
+            while header := b"".join(iter(lambda: self._output.readline().strip(), b"")):
+                message = json.loads(self._output.read(int(header.partition(b"Content-Length:")[2])))
                 if "method" not in message:
                     self._replies.put(message)
         self._replies.put({"error": {"message": "The server has ended."}})

@@ -18,7 +18,7 @@ from .widgets import Preview, Results
 class SearchApp(App[None]):
     CSS_PATH = "app.tcss"
     ENABLE_COMMAND_PALETTE = False
-    HORIZONTAL_BREAKPOINTS: ClassVar = [(0, "narrow"), (100, "wide")]
+    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (100, "wide")]  # noqa: RUF012
     # With priority, keys act in the order they were typed, and the query box takes none of them.
     BINDINGS: ClassVar = [
         Binding("down,ctrl+n", "move(1)", "Select", key_display="↑↓", priority=True),
@@ -27,7 +27,7 @@ class SearchApp(App[None]):
         Binding("pagedown", "scroll_preview(1)", "Scroll", key_display="pgup/dn", priority=True),
         Binding("pageup", "scroll_preview(-1)", show=False, priority=True),
         Binding("ctrl+y", "copy_id", "Copy id", priority=True),
-        Binding("escape", "back", "Back", priority=True),
+        Binding("escape", "leave", "Back", priority=True),
         Binding("ctrl+c", "quit", "Quit", priority=True),
     ]
 
@@ -165,8 +165,8 @@ class SearchApp(App[None]):
             self._set_scope(self.results.row.session)
             self._search()
 
-    def action_back(self) -> None:
-        if self._inside:
+    def action_leave(self) -> None:
+        if self._inside and self._way_back:
             listing, selected = self._way_back
             self._set_scope(None)
             with self.input.prevent(Input.Changed):

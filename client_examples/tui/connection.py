@@ -30,7 +30,9 @@ class Connection:
 
     async def start(self, command: list[str]) -> None:
         self.process = await asyncio.create_subprocess_exec(*command, stdin=PIPE, stdout=PIPE, stderr=PIPE)
-        self._reader = asyncio.create_task(self._read())
+        assert self.process.stdin and self.process.stdout and self.process.stderr
+        self._input = self.process.stdin
+        self._reader = asyncio.create_task(self._read(self.process.stdout, self.process.stderr))
         await self.request("initialize", processId=os.getpid(), capabilities=_CAPABILITIES)
         self._send(method="initialized", params={})
 
@@ -39,7 +41,7 @@ class Connection:
             self._on_exit = lambda _: None
             self._send(id=next(self._ids), method="shutdown")
             self._send(method="exit")
-            self.process.stdin.close()
+            self._input.close()
             await self._reader
 
     async def request(self, method: str, **params: Any) -> Any:
@@ -60,16 +62,16 @@ class Connection:
 
     def _send(self, **message: Any) -> None:
         body = json.dumps({"jsonrpc": "2.0", **message}).encode()
-        if not self.process.stdin.is_closing():
-            self.process.stdin.write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
+        if not self._input.is_closing():
+            self._input.write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
 
-    async def _read(self) -> None:
-        stderr = asyncio.create_task(self.process.stderr.read())
+    async def _read(self, output: asyncio.StreamReader, errors: asyncio.StreamReader) -> None:
+        stderr = asyncio.create_task(errors.read())
         try:
             while True:
-                header = await self.process.stdout.readuntil(b"\r\n\r\n")
+                header = await output.readuntil(b"\r\n\r\n")
                 length = int(header.partition(b"Content-Length:")[2].split()[0])
-                self._receive(json.loads(await self.process.stdout.readexactly(length)))
+                self._receive(json.loads(await output.readexactly(length)))
         except asyncio.IncompleteReadError:
             status = await self.process.wait()
             self._on_exit(f"{(await stderr).decode(errors='replace')}The server ended with status {status}.")
@@ -81,4 +83,4 @@ class Connection:
         elif "id" in message:  # The server's only request asks leave to report progress.
             self._send(id=message["id"], result=None)
         else:
-            self._on_notification(message["method"], message.get("params"))
+            self._on_notification(message["method"], message["params"])

@@ -34,7 +34,7 @@ def folder(session: Json) -> Content:
 def entry(row: Row, is_inside: bool, width: int) -> Content:
     session, hit = row
     age = plain(_age(hit["time"] if hit else session["updatedAt"]), MUTED)
-    if is_inside:
+    if is_inside and hit:
         lines = [_spread(_kind(hit), age, width)]
     else:
         lines = [_spread(title(session), age, width), _spread(folder(session), _kind(hit) if hit else Content(), width)]

@@ -54,7 +54,7 @@ class Listing:
 
     async def _with_next_page(self, limit: int, server: Connection) -> Self:
         if self.inside and not self.query:
-            return await self._with_next_messages(server)
+            return await self._with_next_messages(self.inside["id"], server)
         params = {"limit": limit, "cursor": self.cursor, "wait": False}
         if self.query:
             params |= {"query": self.query, "prefix": True}
@@ -77,9 +77,9 @@ class Listing:
             unreadable=page["unreadable"],
         )
 
-    async def _with_next_messages(self, server: Connection) -> Self:
+    async def _with_next_messages(self, session_id: str, server: Connection) -> Self:
         last = self.rows[-1].seq if self.rows else -1
-        page = await server.request("session/read", sessionId=self.inside["id"], seq=max(last, 0), after=PAGE)
+        page = await server.request("session/read", sessionId=session_id, seq=max(last, 0), after=PAGE)
         rows = [
             Row(page["session"], message | {"snippet": " ".join(message["text"][:240].split())})
             for message in page["items"]

@@ -39,7 +39,7 @@ class Results(OptionList, can_focus=False):
         return self.listing.key(self.row) if self.row else None
 
     def move(self, step: int) -> None:
-        if self.row:
+        if self.highlighted is not None:
             self.highlighted = max(0, self.highlighted + step)
 
     def on_resize(self) -> None:
