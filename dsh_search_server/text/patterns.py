@@ -28,13 +28,16 @@ class _Spelling(NamedTuple):
         return cls(list(zip(parts, ends, strict=True)), term.unfinished)
 
     def start(self) -> str:
-        """Spell a regular expression for the cased text that passes over most places in the middle of a word."""
+        return re.escape(self.steps[0][0][:_START_LETTERS])
+
+    def cased_start(self) -> str:
+        """Spell the start for the cased text, so as to pass over most places in the middle of a word."""
         letters, must_end = self.steps[0]
         first, rest = letters[0], re.escape(letters[1:_START_LETTERS])
-        if not letters.isascii():
-            return f"(?i:{re.escape(first)}{rest})" if first.isascii() else re.escape(first)
+        if not first.isascii():
+            return re.escape(first)
         ending = "(?![a-z])" if must_end and len(letters) <= _START_LETTERS and letters.isalnum() else ""
-        return f"[{first}{first.upper()}](?<![A-Za-z0-9]{first})(?i:{rest}){ending}"
+        return f"[{first}{first.upper()}](?<![A-Za-z0-9]{first})(?i:{rest}){ending * letters.isascii()}"
 
     def end(self, folded: Folded, position: int) -> int:
         """Return where the term ends if it starts at `position`, and otherwise 0."""
@@ -64,17 +67,22 @@ class Pattern:
         return [_Spelling.of(term) for term in self._terms]
 
     @cached_property
-    def _starts(self) -> re.Pattern[str]:
-        return re.compile("|".join(dict.fromkeys(spelling.start() for spelling in self._spellings)))
+    def _starts(self) -> tuple[re.Pattern[str], bool]:
+        """Return the expression, and whether it is for the cased text. A plain start is found far faster."""
+        is_short = any(len(spelling.steps[0][0].encode()) < 3 for spelling in self._spellings)
+        starts = (spelling.cased_start() if is_short else spelling.start() for spelling in self._spellings)
+        return re.compile("|".join(dict.fromkeys(starts))), is_short
 
     def find(self, folded: Folded, start: int = 0, end: int | None = None) -> Iterator[Span]:
         """Yield the spans of the folded text that start between `start` and `end`."""
-        text, spellings = folded.text, self._spellings
-        for match in self._starts.finditer(folded.cased, start, len(text) if end is None else end):
+        text, spellings, (starts, is_cased) = folded.text, self._spellings, self._starts
+        position, end = start, len(text) if end is None else end
+        while match := starts.search(folded.cased if is_cased else text, position, end):
             first = match.start()
-            if first >= start and folded.is_edge(first):
+            position = first + 1
+            if folded.is_edge(first):
                 for spelling in spellings:
                     if text.startswith(spelling.steps[0][0], first) and (last := spelling.end(folded, first)):
                         yield first, last
-                        start = last
+                        position = last
                         break

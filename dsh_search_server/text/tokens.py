@@ -6,7 +6,7 @@ from dsh_search_server.text.folding import MARKER, fold_to_tokens
 
 # The capital that starts a part: `parseHeader`, `XMLHttp`, `base64URL`, but not in `URLs`. It is sought in the
 # text's shape, since a pattern that starts with one fixed character is several times faster.
-_HUMP = re.compile(rb"A(?:(?<=[as]A)|(?<=[A0]A)(?=a|s[as])|(?<=[as]0A)|(?<=[as]00A)|(?<=[as]000A))")
+_HUMP = re.compile(rb"A(?<! A)(?:(?<=[as]A)|(?<=[A0]A)(?=a|s[as])|(?<=[as]0A)|(?<=[as]00A)|(?<=[as]000A))")
 _SHAPE = bytes(
     ord("s" if c == "s" else "a" if c.islower() else "A" if c.isupper() else "0" if c.isdigit() else " ")
     for c in map(chr, range(128))
@@ -19,7 +19,9 @@ _GAP = MARKER.encode()
 
 def tokens(text: str) -> bytes:
     """Return tokens parted by white space, in their own case."""
-    whole = fold_to_tokens(text.replace(". ", "\n").replace("。", "\n"))
+    if len(text) > _REPEAT_WHOLE_BELOW * (text.count("\n") + 1):  # Prose, whose lines are whole paragraphs.
+        text = text.replace(". ", "\n").replace("。", "\n")
+    whole = fold_to_tokens(text)
     humps = _find_humps(whole)
     if not humps:
         return whole
