@@ -16,7 +16,6 @@ from dsh_search_server.cli.progress import Waiter
 from dsh_search_server.documents.kinds import Kind
 from dsh_search_server.engine import Engine
 from dsh_search_server.errors import SearchError
-from dsh_search_server.logs.records import scrub
 
 DEMO_ROOT = os.path.join(os.path.dirname(os.path.dirname(__file__)), "demo")
 _INTERRUPTED = 130
@@ -100,9 +99,9 @@ def _dispatch(commands: Commands, options: dict[str, Any]) -> int:
         _project_folder() if options["here"] else options["cwd"] and os.path.abspath(os.path.expanduser(options["cwd"]))
     )
     events = model.EventFilter(
-        time=times, kind=options["kind"] or None, tool=tuple(map(scrub, options["tool"])) or None
+        time=times, kind=options["kind"] or None, tool=tuple(map(_typed, options["tool"])) or None
     )
-    query: dict[str, Any] = {"query": scrub(" ".join(words)), "event_filter": events}
+    query: dict[str, Any] = {"query": _typed(" ".join(words)), "event_filter": events}
     query |= {name: options[name] for name in ("match", "prefix", "order")}
 
     if not words and (events.kind or events.tool or options["order"] == "oldest"):
@@ -122,6 +121,11 @@ def _dispatch(commands: Commands, options: dict[str, Any]) -> int:
         return commands.search(across, limit, context or 0)
     recent = model.ListParams(session_filter=model.SessionFilter(cwd_under=folder, updated_at=times))
     return commands.list_sessions(recent, limit)
+
+
+def _typed(argument: str) -> str:
+    """Where the locale is ASCII, Python passes on an argument's other bytes as surrogates."""
+    return argument.encode(errors="surrogateescape").decode(errors="replace")
 
 
 def _project_folder() -> str:

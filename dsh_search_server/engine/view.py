@@ -14,6 +14,8 @@ from dsh_search_server.index.file import IndexFile
 from dsh_search_server.index.keeper import Keeper
 from dsh_search_server.index.overlay import Overlay
 from dsh_search_server.index.schema import SessionRow
+from dsh_search_server.index.stand_ins import StandIns
+from dsh_search_server.index.store import MemoryStore
 from dsh_search_server.logs.layout import Source, display, folders_named, log_path, observe
 from dsh_search_server.logs.roots import Root, listable
 from dsh_search_server.model import ListParams, OpenParams, SearchParams
@@ -38,7 +40,9 @@ class View:
     def __init__(self, db: Database, file: IndexFile, keeper: Keeper, runner: JobRunner) -> None:
         self._db, self._file, self._keeper, self._runner = db, file, keeper, runner
         self._freshness = Freshness()
-        self.catalog, self.overlay = Catalog(), Overlay(db.connection)
+        self._memory = MemoryStore(db.connection)
+        self._stand_ins = StandIns(self._memory)
+        self.catalog, self.overlay = Catalog(), Overlay(self._memory)
         self.searcher = Searcher(db, self.catalog, self._check)
 
     def across_sessions(self, params: SearchParams | ListParams, query: Callable[[bool], T]) -> Steps[T]:
@@ -86,7 +90,7 @@ class View:
         while True:
             try:
                 is_covered = self._prepare(freshness)
-                is_whole = is_covered and keeper.backlog.keys() <= self.overlay.standing_in
+                is_whole = is_covered and keeper.backlog.keys() <= self._stand_ins.folders
                 # One pass shows whether a process that holds the index is at work or suspended.
                 if wait and not is_whole and passes < (1 if is_covered else _MOST_PASSES):
                     passes += 1
@@ -129,7 +133,7 @@ class View:
         self._db.attach(self._file.path, keeper.identity)
         # Asked after attaching, or the answer could be about the file that a rebuild has just replaced.
         is_covered = keeper.covers(listable(keeper.roots)) and self._db.identity == keeper.identity
-        self.overlay.stand_in(keeper.backlog, freshness.refreshed)
+        self._stand_ins.mirror(keeper.backlog, freshness.refreshed)
         if following := self.overlay.following_logs():
             with self._db.snapshot():
                 self._sync_catalog()
@@ -146,8 +150,8 @@ class View:
 
     def _sync_catalog(self) -> None:
         roots = frozenset(root.path for root in self._keeper.roots)
-        masked = self.overlay.standing_in | self._freshness.left_out
-        self.catalog.sync(self._db, roots, masked, self.overlay.is_in_use)
+        masked = self._stand_ins.folders | self._freshness.left_out
+        self.catalog.sync(self._db, roots, masked, self._memory.has_tables)
 
     def _log_of(self, session_id: str) -> Source | None:
         log = self.catalog.readable_log(session_id)

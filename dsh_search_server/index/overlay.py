@@ -1,30 +1,22 @@
-"""Sessions that one connection holds in memory tables, in front of the index file."""
+"""Live sessions, which one connection holds in memory tables, in front of the index file."""
 
 import hashlib
 import heapq
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 from typing import Any, NamedTuple
-
-import apsw
 
 from dsh_search_server.documents.surface import SURFACE_TYPES, replaced_ends
 from dsh_search_server.documents.transcript import MEANINGFUL_TYPES, Changes, Transcript
 from dsh_search_server.errors import Code, SearchError
 from dsh_search_server.index.batches import BATCH_CHARACTERS, Batch, summarize, to_rows
-from dsh_search_server.index.plan import Task, make_plan
-from dsh_search_server.index.reconciler import Reconciler
-from dsh_search_server.index.schema import SCHEMA
 from dsh_search_server.index.store import Store
 from dsh_search_server.logs.frames import LogError
 from dsh_search_server.logs.layout import Source
 from dsh_search_server.logs.reader import Bookmark, LogReader
 from dsh_search_server.logs.records import Header, LogEvent, decode_event, decode_header, encode
-
-# How much of the logs that another process keeps us from indexing is read into memory instead.
-_STAND_IN_BYTES = 8 << 20
 
 
 class _Pushed(NamedTuple):
@@ -44,19 +36,9 @@ class _LiveSession:
 
 
 class Overlay:
-    """Live sessions, and stand-ins for logs that cannot be written to the file just now."""
-
-    def __init__(self, db: apsw.Connection) -> None:
-        self._store = Store(db, in_memory=True)
+    def __init__(self, store: Store) -> None:
+        self._store = store
         self._live: dict[str, _LiveSession] = {}
-        self._has_tables = False
-        self._backlog: Mapping[bytes, Task] = {}
-        self._stood_in: dict[bytes, Task] = {}
-        self.standing_in: frozenset[bytes] = frozenset()
-
-    @property
-    def is_in_use(self) -> bool:
-        return self._has_tables
 
     def __contains__(self, session_id: str) -> bool:
         return session_id in self._live
@@ -102,38 +84,8 @@ class Overlay:
                         return
         self._rebuild(session)
 
-    def stand_in(self, backlog: Mapping[bytes, Task], wanted: Iterable[bytes]) -> None:
-        """Mirror the wanted folders of the backlog, and as many of its newest others as are cheap."""
-        kept = self.standing_in.union(wanted).intersection(backlog)
-        if backlog is self._backlog and kept == self.standing_in:
-            return
-        self._backlog, folders, room = backlog, set(kept), _STAND_IN_BYTES
-        for task in backlog.values():
-            size = task.source.size if task.source else 0
-            if size <= room:
-                folders.add(task.folder)
-                room -= size
-        if not folders and not self.standing_in:
-            return
-        self._make_tables()
-        store, roots = self._store, {task.root for task in backlog.values()}
-        with store.transaction():
-            for task in self._stood_in.values():
-                if task.folder not in folders:
-                    for known in store.known(task.root.path, [task.folder]).values():
-                        store.remove(known.number)
-        plan = make_plan(store, roots, folders)
-        Reconciler().carry_out(store, plan, lambda: plan)
-        self._stood_in, self.standing_in = {f: backlog[f] for f in folders}, frozenset(folders)
-
-    def _make_tables(self) -> None:
-        if not self._has_tables:
-            self._store.db.execute(SCHEMA)
-            self._has_tables = True
-
     def _rebuild(self, session: _LiveSession) -> None:
         """Fold all events again, as is needed when some arrive out of order."""
-        self._make_tables()
         pushed = [session.pushed[seq].event for seq in sorted(session.pushed)]
         session.bookmark = None
         if session.source:
@@ -145,7 +97,7 @@ class Overlay:
                 self._restart(session, reader.header, chain(first, events))
                 session.bookmark = reader.bookmark()
                 return
-        created = pushed[0].time or 0 if pushed else session.opened_at
+        created = (pushed[0].time or 0) if pushed else session.opened_at
         self._restart(session, session.given_header or Header(session.id, created), pushed)
 
     def _restart(self, session: _LiveSession, header: Header, events: Iterable[LogEvent]) -> None:

@@ -13,7 +13,16 @@ from dsh_search_server.documents.surface import Shadow
 from dsh_search_server.index.batches import Batch, Rows
 from dsh_search_server.index.damage import checked
 from dsh_search_server.index.file import BUSY_TIMEOUT_MS
-from dsh_search_server.index.schema import BLOCK_BITS, CURRENT, IN_BLOCK, SHADOWED, SHELVES, SessionRow, document_ids
+from dsh_search_server.index.schema import (
+    BLOCK_BITS,
+    CURRENT,
+    IN_BLOCK,
+    SCHEMA,
+    SHADOWED,
+    SHELVES,
+    SessionRow,
+    document_ids,
+)
 
 _SUMMARY = SessionRow._fields[: SessionRow._fields.index("number")]
 _SAVE_SUMMARY = f"""
@@ -57,11 +66,10 @@ def first_at_or_after(db: apsw.Connection, schema: str, session: int, seq: int) 
 
 
 class Store:
-    """Sessions in memory get negative numbers, so that they never meet those of the file."""
+    _BEGIN, _NUMBERING = "BEGIN IMMEDIATE", 1
 
-    def __init__(self, db: apsw.Connection, in_memory: bool = False) -> None:
+    def __init__(self, db: apsw.Connection) -> None:
         self.db = db
-        self._in_memory = in_memory
         self._touched = self._purged = self._removals = 0
         self.characters = 0  # Written in the open transaction.
 
@@ -93,8 +101,7 @@ class Store:
 
     def begin(self) -> None:
         if not self.db.in_transaction:
-            # IMMEDIATE would also lock the file that a reader has attached to its memory.
-            self.db.execute("BEGIN" if self._in_memory else "BEGIN IMMEDIATE")
+            self.db.execute(self._BEGIN)
             self._touched = self._purged = self._removals = self.characters = 0
 
     def commit(self) -> None:
@@ -135,7 +142,7 @@ class Store:
         if number is not None and batch.restarts:
             self.remove(number)
         if number is None or batch.restarts:
-            number = checked(self._get("SELECT last_number FROM main.state"), int) + (-1 if self._in_memory else 1)
+            number = checked(self._get("SELECT last_number FROM main.state"), int) + self._NUMBERING
             self.db.execute("UPDATE main.state SET last_number = ? WHERE rowid = 1", (number,))
             insert = "INSERT INTO main.sessions (number, root, folder, shadowed, stock) VALUES (?, ?, ?, 0, 0)"
             self.db.execute(insert, (number, root, folder))
@@ -217,3 +224,17 @@ class Store:
 
     def _get(self, sql: str, *values: int) -> Any:
         return self.db.execute(sql, values).get
+
+
+class MemoryStore(Store):
+    """Makes its tables at the first write, so that a connection with no live session pays nothing."""
+
+    # IMMEDIATE would also lock the attached file. Negative numbers never meet those of the file's sessions.
+    _BEGIN, _NUMBERING = "BEGIN", -1
+    has_tables = False
+
+    def begin(self) -> None:
+        if not self.has_tables:
+            self.db.execute(SCHEMA)
+            self.has_tables = True
+        super().begin()

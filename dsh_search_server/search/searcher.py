@@ -15,7 +15,6 @@ from dsh_search_server.model import (
     ListParams,
     ListResult,
     Query,
-    Range,
     ReadParams,
     ReadResult,
     SearchInParams,
@@ -32,12 +31,12 @@ from dsh_search_server.search.documents import Documents
 from dsh_search_server.search.event_plan import EventPlan
 from dsh_search_server.search.hits import to_hit, to_passage, to_session
 from dsh_search_server.search.ranking import Ranking
-from dsh_search_server.search.scope import Scope, filtered
+from dsh_search_server.search.scope import Scope
+from dsh_search_server.search.session_filter import Scopes
 from dsh_search_server.text.query import Term, parse
 from dsh_search_server.text.snippets import Highlighter
 
 _SHORTEST_ID_START = 8
-_KEPT_SCOPES = 3
 
 
 class Searcher:
@@ -46,11 +45,10 @@ class Searcher:
     def __init__(self, db: Database, catalog: Catalog, check: Callable[[Iterable[str]], None]) -> None:
         self._db, self._catalog, self._check = db, catalog, check
         self._documents = Documents(db, catalog, zstandard.ZstdDecompressor())
-        self._scopes: dict[tuple[SessionFilter, Range | None], Scope] = {}
-        self._scopes_version = catalog.version
+        self._scopes = Scopes(db, catalog)
 
     def search(self, params: SearchParams, complete: bool) -> SearchResult:
-        catalog, scope = self._catalog, self._scope(params.session_filter, params.event_filter.time)
+        catalog, scope = self._catalog, self._scopes.passing(params.session_filter, params.event_filter.time)
         events, terms = EventPlan(params.event_filter, scope.stock), parse(params.query, params.prefix)
         named = self._first_document_of_named_session(params.query.strip(), scope, events)
         pager = _pager(params, terms, _normalized(params.session_filter))
@@ -76,7 +74,7 @@ class Searcher:
         )
 
     def search_in(self, params: SearchInParams, row: SessionRow, complete: bool) -> SearchInResult:
-        scope = self._scope(SessionFilter(ids=(row.id,)))
+        scope = self._scopes.of_session(row)
         events, terms = EventPlan(params.event_filter, scope.stock), parse(params.query, params.prefix)
         pager = _pager(params, terms, row.id)
         ranking = Ranking(self._db, self._documents, scope, events, params, terms, pager.pinned)
@@ -93,7 +91,7 @@ class Searcher:
 
     def list_sessions(self, params: ListParams, complete: bool) -> ListResult:
         pager = Pager(_normalized(params.session_filter), params.cursor, params.limit)
-        page, cursor = pager.page(self._scope(params.session_filter).recent, lambda row: (row.id, row.updated))
+        page, cursor = pager.page(self._scopes.passing(params.session_filter).recent, lambda row: (row.id, row.updated))
         self._check(row.id for row in page)
         items = [to_session(self._catalog, row) for row in page]
         return ListResult(items=items, next_cursor=cursor, complete=complete, unreadable=len(self._catalog.unreadable))
@@ -118,17 +116,9 @@ class Searcher:
         if params.query is None:
             return Highlighter()
         query = Query(query=params.query, match=params.match, prefix=params.prefix)
-        scope, events = self._scope(SessionFilter(ids=(row.id,))), EventPlan(query.event_filter, row.stock)
+        scope, events = self._scopes.of_session(row), EventPlan(query.event_filter, row.stock)
         terms = parse(query.query, query.prefix)
         return Ranking(self._db, self._documents, scope, events, query, terms, Pinned()).highlighter
-
-    def _scope(self, wanted: SessionFilter, times: Range | None = None) -> Scope:
-        """One keystroke after another has the same filter."""
-        if self._scopes_version != self._catalog.version:
-            self._scopes_version, self._scopes = self._catalog.version, {}
-        scope = self._scopes.pop((wanted, times), None) or filtered(self._db, self._catalog, wanted, times)
-        self._scopes = dict([*self._scopes.items(), ((wanted, times), scope)][-_KEPT_SCOPES:])
-        return scope
 
     def _session_of(self, document: int) -> SessionRow:
         return self._catalog.visible[document >> ORDINAL_BITS]

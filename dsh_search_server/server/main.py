@@ -48,6 +48,6 @@ def main() -> None:
     server = SearchServer(arguments.root, arguments.index)
     gc.freeze()
     gc.enable()
-    gc.set_threshold(20_000, 20, 100)
+    gc.set_threshold(20_000)
     # The thread that reads stdin cannot be woken, so the interpreter must not wait for it.
     os._exit(server.serve(requests, replies, parent))

@@ -141,6 +141,12 @@ def test_a_history_in_a_newer_format_is_not_called_empty(root, run):
     assert "format 5 is newer" in run("--show", "fut").stderr
 
 
+def test_a_query_is_utf_8_even_in_an_ascii_locale(root, run):
+    said(root, "s1", "连接池")
+    ascii_locale = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert places(run("连接", env=ascii_locale)) == ["s1:0"]
+
+
 def test_a_closed_pipe_ends_it_quietly(root, command):
     said(root, "s1", *["heron " * 200] * 500)
     read, write = os.pipe()
