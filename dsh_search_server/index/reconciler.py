@@ -7,8 +7,6 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import closing, suppress
 
-import apsw
-
 from dsh_search_server.index.batches import Batch, Reading, read_logs
 from dsh_search_server.index.child import ChildEnded
 from dsh_search_server.index.listener import Progress
@@ -23,7 +21,6 @@ log = logging.getLogger(__name__)
 _FIRST_COMMIT = 1 << 20
 _LARGEST_COMMIT = 16 << 20
 _LONGEST_TRANSACTION = 2.0
-_LARGEST_WAL_PAGES = 16384
 
 
 class Reconciler:
@@ -129,9 +126,7 @@ class _Pace:
         is_due = store.characters >= self._quota or time.monotonic() - self._since > _LONGEST_TRANSACTION
         if is_due and store.db.in_transaction:
             store.commit()
-            # Searches that follow one another closely can keep SQLite from starting the log over by itself.
-            if store.db.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_PASSIVE)[0] > _LARGEST_WAL_PAGES:
-                store.empty_wal()
+            store.bound_wal()
             self._quota, self._since = min(4 * self._quota, _LARGEST_COMMIT), time.monotonic()
 
 

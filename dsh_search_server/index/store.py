@@ -3,7 +3,7 @@
 import os
 from array import array
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Annotated, Any, NamedTuple
 
 import apsw
@@ -24,6 +24,7 @@ from dsh_search_server.index.schema import (
     document_ids,
 )
 
+_LARGEST_WAL_PAGES = 16384
 _SUMMARY = SessionRow._fields[: SessionRow._fields.index("number")]
 _SAVE_SUMMARY = f"""
     UPDATE main.sessions SET generation = (SELECT generation + 1 FROM main.state),
@@ -117,11 +118,17 @@ class Store:
         if self.db.in_transaction:
             self.db.execute("ROLLBACK")
 
+    def bound_wal(self) -> None:
+        """Searches that follow one another closely can keep SQLite from starting the log over by itself."""
+        with suppress(apsw.BusyError):
+            if self.db.wal_checkpoint("main", apsw.SQLITE_CHECKPOINT_PASSIVE)[0] > _LARGEST_WAL_PAGES:
+                self.empty_wal()
+
     def empty_wal(self) -> bool:
         """Fold the write-ahead log into the file. False means that a reader still needs it."""
         self.db.set_busy_timeout(100)
         try:
-            self.db.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
+            self.db.wal_checkpoint("main", apsw.SQLITE_CHECKPOINT_TRUNCATE)
         except apsw.BusyError:
             return False
         finally:

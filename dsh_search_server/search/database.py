@@ -8,7 +8,7 @@ from typing import Any
 
 import apsw
 
-from dsh_search_server.index.file import FileIdentity
+from dsh_search_server.index.file import BUSY_TIMEOUT_MS, FileIdentity
 
 MEMORY, DISK = "main", "disk"
 
@@ -21,7 +21,7 @@ class Database:
     def __init__(self, stop_if_cancelled: Callable[[], None]) -> None:
         flags = apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_URI
         self.connection = apsw.Connection(":memory:", flags=flags, statementcachesize=400)
-        self.connection.set_busy_timeout(5000)
+        self.connection.set_busy_timeout(BUSY_TIMEOUT_MS)
         # Sorting must not spill live text into a temporary file.
         self.connection.pragma("temp_store", "memory")
         self.identity: FileIdentity | None = None

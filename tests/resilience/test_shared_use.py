@@ -1,6 +1,7 @@
 """Several servers and command lines on one index."""
 
 import json
+import os
 import random
 import sqlite3
 import time
@@ -85,6 +86,17 @@ def test_changes_are_found_while_another_process_keeps_a_write_open(root, index,
         deleted.path.unlink()
         assert server.ids("walrus") == ["grown"]
         assert server.hits("grown", "narwhal")
+
+
+def test_a_process_suspended_in_a_checkpoint_causes_no_lock_error(root, index, serve):
+    server = serve()
+    server.request("session/list")
+    with closing(sqlite3.connect(index, timeout=60)) as other, open(f"{index}-shm", "r+b") as shared:
+        other.execute("BEGIN IMMEDIATE")
+        os.lseek(shared.fileno(), 121, os.SEEK_SET)  # The byte that stands for SQLite's checkpoint lock.
+        os.lockf(shared.fileno(), os.F_LOCK, 1)
+        said(root, "long", *["walrus " * 1000] * 1000)
+        assert server.hits("long", "walrus")
 
 
 def test_a_process_suspended_while_it_closes_the_index_causes_no_lock_error(root, index, serve):
