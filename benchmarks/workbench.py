@@ -83,6 +83,11 @@ class Corpus:
     @contextmanager
     def server(self) -> Iterator[Server]:
         """A new process on the finished index, so it remembers no query."""
+        # Every engine is timed with its files in the system's cache, however long ago they were written.
+        for path in (self.index, *self.root.glob("*/*/session*")):
+            with path.open("rb") as file:
+                while file.read(1 << 20):
+                    pass
         with serving(self.root, self.index) as server:
             server.search(WARM_UP)
             yield server

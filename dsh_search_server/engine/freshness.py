@@ -15,7 +15,8 @@ def source_of(row: SessionRow) -> Source:
 class Freshness:
     """One request's dealings with logs that change while it runs."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_patient: bool = True) -> None:
+        self._is_patient = is_patient
         self.refreshed: set[bytes] = set()
         self.distrusted: set[bytes] = set()
         # Logs that changed again, or could not be read again in time. This request does without them.
@@ -31,8 +32,10 @@ class Freshness:
             return False
         if source.fingerprint == row.fingerprint and source.error in (None, row.error):
             return bool(row.fingerprint or source.error)
-        # An agent may append faster than we can ever catch up, so once is enough.
-        return row.folder in self.refreshed and _has_grown(row, source)
+        # An agent may append faster than we can ever catch up, so once is enough. A log that is still being read
+        # need not be waited for at all, if the request says so.
+        is_excused = row.folder in self.refreshed or not (self._is_patient or row.fingerprint)
+        return is_excused and _has_grown(row, source)
 
     def next_step(self, outdated: Outdated) -> tuple[set[bytes], set[bytes]]:
         """Return the folders to refresh, and those among them to read from the start."""

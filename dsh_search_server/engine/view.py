@@ -85,7 +85,7 @@ class View:
         return True
 
     def _answer(self, wait: bool | None, needs_index: bool, query: Callable[[bool], T]) -> Steps[T]:
-        keeper, freshness = self._keeper, Freshness()
+        keeper, freshness = self._keeper, Freshness(is_patient=wait is not False)
         passes = rebuilds = 0
         while True:
             try:

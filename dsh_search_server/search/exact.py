@@ -57,7 +57,7 @@ class ExactSearch:
         return heapq.merge(*streams, reverse=backwards)
 
     def _ranked(self, scope: Scope, tiers: Sequence[_Tier], one_per_session: bool) -> Iterator[int]:
-        finder, order, taken = self._finder, newest_first(scope), Taken(one_per_session)
+        finder, order, taken = self._finder.within(scope), newest_first(scope), Taken(one_per_session)
         for tier in tiers:
             condition = self._adjacent if tier.adjacent else self._scattered
             for shelf in SHELVES_OF[tier.voice]:

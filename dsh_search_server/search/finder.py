@@ -40,6 +40,9 @@ class Finder:
         self._ruled_out: dict[int, bool] = {}
         self._texts_read = 0.0
 
+    def within(self, window: Scope) -> "Finder":
+        return self if window is self._scope else Finder(self._db, self._documents, window, self._events)
+
     def rules_out(self, shelf: Shelf, condition: Condition) -> bool:
         """Look once for a few telling words in any order, which often settles all the tiers of a shelf."""
         if shelf.number not in self._ruled_out:
@@ -128,7 +131,7 @@ class Finder:
         return self._recall.selection((shelf.number, route, expression, scope, limit), select)
 
     def _usable(self, matches: list[Match], scope: Scope) -> list[Match]:
-        rows, counts_inherited, inherited = scope.by_number, self._events.counts_inherited, self._scope.inherited
+        rows, counts_inherited, inherited = scope.by_number, self._events.counts_inherited, scope.inherited
         return [
             match
             for match in matches

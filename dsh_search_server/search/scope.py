@@ -24,11 +24,11 @@ class Scope:
         catalog: Catalog,
         recent: Sequence[SessionRow],
         by_number: Mapping[int, SessionRow] | None = None,
-        within: "Scope | None" = None,
+        whole: "Scope | None" = None,
     ) -> None:
         self.recent = recent
         self.by_number = {row.number: row for row in recent} if by_number is None else by_number
-        self._db, self._catalog, self._within = db, catalog, within
+        self._db, self._catalog, self._whole = db, catalog, whole
         self._stretches: dict[bool, list[Stretch]] = {}
         self._memos: dict[object, object] = {}
         self._windows: dict[tuple[bool, int], Scope] = {}
@@ -38,6 +38,8 @@ class Scope:
 
     def inherited(self, row: SessionRow) -> int:
         """Return how many of a fork's first ordinals to pass over, since its parent will answer for them."""
+        if self._whole:
+            return self._whole.inherited(row)
         parent = self._catalog.by_id.get(row.parent) if row.inherited and row.parent else None
         return row.inherited if parent and parent is not row and parent.number in self.by_number else 0
 
@@ -59,9 +61,7 @@ class Scope:
         while start < len(rows):
             if (oldest_first, start) not in self._windows:
                 run = rows[start : start + size]
-                # For most of the scope, stretches of its own would cost more to find than they save.
-                within = self if 2 * len(run) > len(self) else None
-                self._windows[oldest_first, start] = Scope(self._db, self._catalog, run, within=within)
+                self._windows[oldest_first, start] = Scope(self._db, self._catalog, run, whole=self)
             window, start, size = self._windows[oldest_first, start], start + size, size * _WINDOW_GROWTH
             yield window, rows[start].updated + self._catalog.clock_skew if start < len(rows) else -math.inf
 
@@ -70,8 +70,9 @@ class Scope:
         return sorted(self.recent, key=lambda row: row.updated)
 
     def stretches(self, in_one_piece: bool) -> list[Stretch]:
-        if self._within:
-            return self._within.stretches(in_one_piece)
+        # For most of a scope, stretches of its own would cost more to find than they save.
+        if self._whole and 2 * len(self) > len(self._whole):
+            return self._whole.stretches(in_one_piece)
         if in_one_piece not in self._stretches:
             rows, numbers = self._catalog.rows, self.by_number
             if 2 * len(self) > len(rows):
@@ -89,4 +90,6 @@ class Scope:
 
     def forget(self) -> None:
         """Memos and windows refer back to their scope, and are too large to leave to the cycle collector."""
+        for window in self._windows.values():
+            window.forget()
         self._memos, self._windows = {}, {}

@@ -13,6 +13,8 @@ from dsh_search_server.search.database import DISK, MEMORY, Database, schema_of
 # Scanning this many blocks for a common word costs as much as another query.
 _WORTH_A_SEEK = 200
 _MOST_BREAKS = 20
+# A list as a byte for each block. `IN` would build an index of the list anew for every statement.
+_IS_MARKED = f"(substr(?, f.rowid >> {BLOCK_BITS}, 1) = x'01')"
 
 
 class Stretch(NamedTuple):
@@ -32,7 +34,7 @@ class Stretch(NamedTuple):
 
 def all_but(db: Database, schema: str, sessions: Collection[int]) -> Stretch:
     if blocks := _blocks(db, schema, sessions):
-        return Stretch(schema, f"f.rowid >> {BLOCK_BITS} NOT IN carray(?)", (integers(blocks),))
+        return Stretch(schema, f"NOT {_IS_MARKED}", (_marks(blocks),))
     return Stretch(schema, "TRUE")
 
 
@@ -47,15 +49,18 @@ def covering(db: Database, sessions: Collection[int], in_one_piece: bool) -> lis
 
 
 def _run(schema: str, blocks: list[int]) -> Stretch:
-    between, ends = "f.rowid BETWEEN ? AND ?", (blocks[0] << BLOCK_BITS, blocks[-1] << BLOCK_BITS | IN_BLOCK)
-    if blocks[-1] - blocks[0] < len(blocks):
-        return Stretch(schema, between, ends, (blocks[0], blocks[-1]))
-    return Stretch(
-        schema,
-        f"{between} AND f.rowid >> {BLOCK_BITS} IN carray(?)",
-        (*ends, integers(blocks)),
-        (blocks[0], blocks[-1]),
-    )
+    first, last = blocks[0], blocks[-1]
+    between, ends = "f.rowid BETWEEN ? AND ?", (first << BLOCK_BITS, last << BLOCK_BITS | IN_BLOCK)
+    if last - first < len(blocks):
+        return Stretch(schema, between, ends, (first, last))
+    return Stretch(schema, f"{between} AND {_IS_MARKED}", (*ends, _marks(blocks)), (first, last))
+
+
+def _marks(blocks: list[int]) -> bytes:
+    marks = bytearray(blocks[-1])
+    for block in blocks:
+        marks[block - 1] = 1
+    return bytes(marks)
 
 
 def _blocks(db: Database, schema: str, sessions: Collection[int]) -> list[int]:

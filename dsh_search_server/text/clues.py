@@ -18,9 +18,14 @@ class Clue(NamedTuple):
 
 
 def clues_in(terms: Sequence[Term]) -> list[Clue]:
-    clues = dict.fromkeys(clue for term in terms for clue in _clues(term))
+    *others, last = terms
+    clues = dict.fromkeys(clue for term in others for clue in _clues(term))
+    # Beside other clues, one or two letters are too few to stand for every word that starts with them.
+    if (clues and last.length <= 2) or (others and last.whole[0] in STOP_WORDS and len(last.whole) == 1):
+        last = last._replace(unfinished=False)
+    clues |= dict.fromkeys(_clues(last))
     if not clues:  # A query of nothing but small words means those words.
-        clues = dict.fromkeys(Clue((term,)) for term in terms)
+        clues = dict.fromkeys(Clue((term,)) for term in (*others, last))
     if len(clues) <= _MOST_CLUES:
         return list(clues)
     return sorted(clues, key=lambda clue: (not clue.required, -clue.terms[0].length))[:_MOST_CLUES]
@@ -39,10 +44,9 @@ def _clues(term: Term) -> Iterator[Clue]:
         yield from _clues(_plain(words[:1]))
     elif (len(words) == 1 and words[0] in STOP_WORDS) or (words[1:] == ("t",) and words[0] in NEGATED):
         return
-    elif term.unfinished and (len(words) > 1 or len(words[0]) > 2):
-        yield Clue((term, *(form for form in _forms(term) if not form.whole[-1].startswith(words[-1]))))
-    else:  # Even if unfinished, one or two letters are too few to stand for every word that starts with them.
-        yield Clue(tuple(dict.fromkeys([term._replace(unfinished=False), *_forms(term)])))
+    else:
+        forms = (form for form in _forms(term) if not (term.unfinished and form.whole[-1].startswith(words[-1])))
+        yield Clue(tuple(dict.fromkeys([term, *forms])))
 
 
 def _forms(term: Term) -> Iterator[Term]:

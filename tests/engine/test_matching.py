@@ -155,7 +155,9 @@ def test_auto_falls_back_to_any_for_a_question(root, start, text, question, piec
 
 def test_a_short_last_word_counts_in_any_while_typing(root, start):
     said(root, "s1", "Uploads go to S3 now")
-    assert start().ids("why did we move to S3", prefix=True) == ["s1"]
+    engine = start()
+    for query in ("why did we move to S3", "why upl", "why u", "no"):
+        assert engine.ids(query, match="any", prefix=True) == ["s1"], query
 
 
 def test_quoted_terms_stay_required_in_any(root, start):
