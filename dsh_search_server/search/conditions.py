@@ -16,6 +16,7 @@ from dsh_search_server.text.tokens import tokens
 _MOST_WORDS = 32
 _OUTLINE_TERMS = 4
 _LONG_PREFIX = re.compile(r'[^ "]{2}"\*')
+_LONG_PHRASE = re.compile(r'"[^" )*]+ [^" ]+ [^"]')
 
 
 def any_of(terms: Iterable[Term]) -> str:
@@ -30,9 +31,12 @@ def _phrase(words: Words, unfinished: bool) -> str:
     return '"' + " ".join(words) + ('"*' if unfinished else '"')
 
 
-def merges_prefix(expression: str) -> bool:
-    """Tell whether FTS5 has to merge word lists from the whole shelf, whatever rowids are asked for."""
-    return _LONG_PREFIX.search(expression) is not None
+def reads_whole_shelf(expression: str) -> bool:
+    """Tell whether FTS5 is likely to do much the same work whatever rowids are asked for.
+
+    It merges a prefix's lists whole, and runs past the end of a range until the next match of a rare phrase.
+    """
+    return bool(_LONG_PREFIX.search(expression) or _LONG_PHRASE.search(expression))
 
 
 def searchable(text: str) -> bytes:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from dsh_search_server.documents.transcript import ORDINAL_BITS
 from dsh_search_server.index.schema import Shelf, ordinal_of
-from dsh_search_server.search.conditions import Condition, merges_prefix, searchable
+from dsh_search_server.search.conditions import Condition, reads_whole_shelf, searchable
 from dsh_search_server.search.database import DISK, Database
 from dsh_search_server.search.documents import Documents
 from dsh_search_server.search.event_plan import ANYWHERE, EventPlan, Route
@@ -114,7 +114,7 @@ class Finder:
     def _select(self, shelf: Shelf, route: Route, expression: str, scope: Scope, limit: int = -1) -> list[Match]:
         def select() -> list[Match]:
             matches: list[Match] = []
-            for stretch in scope.stretches(merges_prefix(expression)):
+            for stretch in scope.stretches(reads_whole_shelf(expression)):
                 if not 0 <= limit <= len(matches):
                     matches += self._db.rows(
                         f"SELECT d.id, d.time FROM {stretch.matches(shelf, with_documents=True)}"

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from dsh_search_server.documents.transcript import ORDINAL_BITS
 from dsh_search_server.index.schema import BLOCK_BITS, IN_BLOCK, SHELVES, Shelf
-from dsh_search_server.search.conditions import Condition, any_of, merges_prefix
+from dsh_search_server.search.conditions import Condition, any_of, reads_whole_shelf
 from dsh_search_server.search.database import Database
 from dsh_search_server.search.event_plan import EventPlan
 from dsh_search_server.search.finder import Finder
@@ -101,7 +101,7 @@ class PostingReader:
 
     def _select(self, shelf: Shelf, terms: Sequence[Term], limit: int) -> Integers:
         events, found = self._events, [_integers(None)]
-        for stretch in self._scope.stretches(merges_prefix(any_of(terms))) if terms else ():
+        for stretch in self._scope.stretches(reads_whole_shelf(any_of(terms))) if terms else ():
             for route in events.routes(shelf):
                 [(listed,)] = self._db.rows(
                     "SELECT group_concat(id) FROM (SELECT f.rowid AS id FROM"
