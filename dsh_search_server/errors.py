@@ -1,5 +1,6 @@
 """The one exception that reaches a caller of the engine."""
 
+import traceback
 from enum import StrEnum
 
 
@@ -31,3 +32,8 @@ class SearchError(Exception):
     def __init__(self, code: Code, message: str) -> None:
         super().__init__(message)
         self.code = code
+
+
+def describe_bug(error: BaseException) -> str:
+    """Say where an unexpected exception arose. Its own message might quote a conversation, so that is left out."""
+    return f"{type(error).__name__} at:\n{''.join(traceback.format_tb(error.__traceback__))}"

@@ -51,7 +51,8 @@ class IndexFile:
     def failure(self, error: Exception) -> SearchError:
         if isinstance(error, SearchError):
             return error
-        cause = error.strerror if isinstance(error, OSError) else error
+        # Any other exception's message might quote a conversation.
+        cause = getattr(error, "strerror", error) if isinstance(error, (OSError, apsw.Error)) else type(error).__name__
         advice = "check the disk's free space and the folder's permissions, or choose another --index"
         return SearchError(Code.INDEX_FAILED, f"Cannot use the index {self.path}: {cause}; {advice}.")
 

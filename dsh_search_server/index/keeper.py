@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
 
-from dsh_search_server.errors import SearchError
+from dsh_search_server.errors import SearchError, describe_bug
 from dsh_search_server.index import upkeep
 from dsh_search_server.index.damage import TROUBLE, is_damage
 from dsh_search_server.index.file import FileIdentity, IndexFile
@@ -129,7 +129,7 @@ class Keeper:
                 self._requests.add(request)
         except Exception as error:
             if not isinstance(error, (OSError, SearchError, *TROUBLE)):
-                log.exception("Indexing failed.")
+                log.error("Indexing failed with %s", describe_bug(error))
             self.failure = failure = self._file.failure(error)
             self._writer.close()  # A mended folder or disk needs a fresh start.
             if self._lookout:

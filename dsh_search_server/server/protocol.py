@@ -2,7 +2,6 @@
 
 import json
 import logging
-import traceback
 from concurrent.futures import Future
 from typing import Any, Literal
 
@@ -11,7 +10,7 @@ from lsprotocol import types as lsp
 from pygls.protocol import JsonRPCProtocol
 from pygls.protocol.json_rpc import MsgId
 
-from dsh_search_server.errors import Code, SearchError
+from dsh_search_server.errors import Code, SearchError, describe_bug
 from dsh_search_server.server.methods import METHODS
 
 log = logging.getLogger(__name__)
@@ -131,8 +130,7 @@ def _to_error(error: BaseException) -> dict[str, Any]:
     if isinstance(error, SearchError):
         code = _JSON_RPC_CODES.get(error.code, lsp.LSPErrorCodes.RequestFailed)
         return {"code": int(code), "message": str(error), "data": {"code": error.code.wire_name}}
-    # The exception's own message might quote a conversation, so it stays out of the log as well.
-    log.error("%s in a request:\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
+    log.error("A request failed with %s", describe_bug(error))
     return {
         "code": int(lsp.ErrorCodes.InternalError),
         "message": "The request failed; the server's log says where.",

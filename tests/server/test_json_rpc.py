@@ -160,7 +160,7 @@ def returning(value):
     return future
 
 for name, call in {
-    "raises": lambda *_: int("private words"),
+    "raises": lambda *_: int("PRIVATE WORDS".lower()),
     "unserialisable": lambda *_: returning(object()),
     "nan": lambda *_: returning(float("nan")),
     "prints": lambda *_: returning(print("stray", flush=True)),
