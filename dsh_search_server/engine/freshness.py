@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from dsh_search_server.index.schema import SessionRow
-from dsh_search_server.logs.layout import Source, observe
+from dsh_search_server.logs.layout import Source, is_same_file_but_longer, observe
 from dsh_search_server.search.documents import Outdated
 
 
@@ -53,5 +53,4 @@ def _has_grown(row: SessionRow, source: Source) -> bool:
         return False
     if not row.fingerprint:  # It is still being read.
         return True
-    (_, inode, size, *_), (_, new_inode, *_) = row.fingerprint.split(), source.fingerprint.split()
-    return inode == new_inode and source.size > int(size)
+    return is_same_file_but_longer(row.fingerprint, source.fingerprint)

@@ -38,6 +38,12 @@ def fingerprint(version: int, status: os.stat_result) -> str:
     return f"{version} {status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
+def is_same_file_but_longer(before: str, after: str) -> bool:
+    """Compare two fingerprints."""
+    (_, inode, size, *_), (_, new_inode, new_size, *_) = before.split(), after.split()
+    return inode == new_inode and int(new_size) > int(size)
+
+
 @lru_cache(maxsize=256)
 def _generation(name: bytes) -> tuple[int, bytes] | None:
     match = _LOG_NAME.fullmatch(name)

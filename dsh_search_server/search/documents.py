@@ -36,8 +36,6 @@ class StoredDocument(NamedTuple):
 
 
 class Documents:
-    """Lives for one request."""
-
     def __init__(self, db: Database, catalog: Catalog, decompressor: zstandard.ZstdDecompressor) -> None:
         self._db, self._catalog, self._decompressor = db, catalog, decompressor
 

@@ -16,7 +16,6 @@ from dsh_search_server.search.orders import Taken, by_id
 from dsh_search_server.search.scope import Scope
 from dsh_search_server.search.stretches import Stretch
 from dsh_search_server.text.clues import Clue
-from dsh_search_server.text.query import Term
 
 Integers = NDArray[np.int64]
 
@@ -80,12 +79,14 @@ class PostingReader:
         condition = Condition([first], is_phrase=True)
         is_checked = not condition.exact or (first.unfinished and self.arrays.lengths.sum() < _SMALL_SCOPE)
         is_bounded = depth is None and not clue.required and not is_checked
+        terms = others if is_checked else clue.terms
+        expression = any_of(terms) if terms else None
         found, total = [_integers(None)], 0
         for shelf in SHELVES[:depth]:
             if is_bounded and total >= ENOUGH_DOCUMENTS:
                 break
             limit = 3 * ENOUGH_DOCUMENTS if is_bounded and total > ENOUGH_DOCUMENTS // 10 else -1
-            ids = self._select(shelf, others if is_checked else clue.terms, limit)
+            ids = self._select(shelf, expression, limit) if expression else _integers(None)
             if 0 <= limit <= len(ids):
                 break
             if is_checked:
@@ -99,14 +100,14 @@ class PostingReader:
         routes = self._events.routes(shelf)
         return np.array([i for r in routes for i in self._finder.matches(shelf, r, condition, order, taken)], np.int64)
 
-    def _select(self, shelf: Shelf, terms: Sequence[Term], limit: int) -> Integers:
+    def _select(self, shelf: Shelf, expression: str, limit: int) -> Integers:
         events, found = self._events, [_integers(None)]
-        for stretch in self._scope.stretches(reads_whole_shelf(any_of(terms))) if terms else ():
+        for stretch in self._scope.stretches(reads_whole_shelf(expression)):
             for route in events.routes(shelf):
                 [(listed,)] = self._db.rows(
                     "SELECT group_concat(id) FROM (SELECT f.rowid AS id FROM"
                     f" {stretch.matches(shelf, bool(events.condition))}{events.condition}{route.condition} LIMIT ?)",
-                    (events.expression(shelf, route, any_of(terms)), *stretch.values, *events.values, limit),
+                    (events.expression(shelf, route, expression), *stretch.values, *events.values, limit),
                 )
                 if listed:
                     rowids = _integers(listed)
