@@ -82,14 +82,15 @@ MOST_EVENT_WORDS = 6
 
 # Work and memory. None of these changes a result.
 
-SESSIONS_NOT_NARROWED = 12  # A long phrase is sought in so few without first trying a part of it.
-SESSIONS_READ_APART = 48  # In more, a term is read from whole shards.
-SLOW_PHRASE_SESSIONS_A_SHARD = 14  # The same for a phrase with a word such as `the`, whose postings are long.
-# A prefix is replaced by its completions if there are no more than this.
-COMPLETIONS_IN_SESSION = 200
-COMPLETIONS_EVERYWHERE = 24
+SESSIONS_READ_APART = 48  # With more, all rows are scanned in place of theirs.
+# A phrase is sought in the rows where its rarest terms meet. A term is read for that if its list is short enough.
+MOST_TERMS_MET = 4
+POSTINGS_A_CANDIDATE = 100
+SESSIONS_SEARCHED_APART = 4  # With more in one shard, FTS5 is asked about all of the shard at once.
+COMPLETIONS_SEARCHED_APART = 200  # With more, it is asked for the prefix.
 LONGEST_PHRASE = 48  # Tokens given to FTS5 at once. A longer phrase is checked on the text.
 TEXTS_CHECKED = 32
 POSTINGS_CACHE_BYTES = 8 << 20
+PHRASE_CACHE_BYTES = 1 << 20
 FREQUENCY_CACHE_BYTES = 5 << 20
 TEXT_CACHE_BYTES = 10 << 20

@@ -1,70 +1,149 @@
-"""Packs what a reader loads of a shard: the record of each row, and the words that a query could be expanded to."""
+"""Writes a run of rows as a chunk: each row's record, the postings, and the words that a query could be expanded to.
+
+A small chunk keeps its postings together in one value, which is cheap to write and which readers hold in memory.
+Once a shard has enough of those, they are merged into a chunk whose lists are looked up term by term.
+"""
 
 import re
-from collections.abc import Iterable
-from itertools import compress
+from collections.abc import Iterator
+from itertools import repeat
+from typing import NamedTuple
 
 import apsw
 import numpy as np
-import zstandard
 from numpy.typing import NDArray
 
+from dsh_search_server.storage.compression import compressor, decompress
 from dsh_search_server.storage.damage import Damage, checked
+from dsh_search_server.storage.postings import (
+    PostingBuffer,
+    PostingLists,
+    pack_apart,
+    pack_together,
+    unpack_apart,
+    unpack_together,
+)
 from dsh_search_server.storage.schema import ROW_RECORD
-from dsh_search_server.storage.terms import Terms
+from dsh_search_server.storage.starts import pack_starts
 from dsh_search_server.text.characters import EMOJI, MARKER
 
-_MOST_CHUNKS = 100
+MOST_BUFFERED = 100_000  # Postings, in all the small chunks of a shard.
+_MOST_SMALL_CHUNKS = 100
+_LISTS_AT_ONCE = 4096
+_LONG_LIST = 400  # Bytes.
 # Letters, with at most two runs of digits among them. That leaves out numbers, most hashes and single letters.
-_WORD = re.compile(rb"(?=.{2,60}$)(?=.*[a-z\x80-\xff])(?:[a-z\x80-\xff]*+\d*+){2}[a-z\x80-\xff]*+")
-_MARKS = [int.from_bytes(mark.encode(), "little") for mark in (MARKER, EMOJI)]
+_WORD = re.compile(
+    rb"\n(?!%b|%b)(?=.{2,60}$)(?=.*[a-z\x80-\xff])(?:[a-z\x80-\xff]*+\d*+){2}[a-z\x80-\xff]*+$"
+    % (MARKER.encode(), EMOJI.encode()),
+    re.MULTILINE,
+)
 
 
-def words_in(terms: Terms) -> bytes:
-    """Leave out emoji and the characters and pairs of unspaced scripts, which can be most of the terms."""
-    heads = terms.starts[terms.first_postings] & 0xFFFF
-    return b" ".join(compress(terms.spellings, ((heads != _MARKS[0]) & (heads != _MARKS[1])).tolist()))
+class Chunk(NamedTuple):
+    number: int
+    shard: int
+    first_row: int
+    rows: int
+    buffered: int | None
+
+
+def list_chunks(db: apsw.Connection, schema: str, shard: int | None = None) -> list[Chunk]:
+    """Return the chunks of one shard or of all, in the order of their rows."""
+    select = f"""SELECT chunk, shard, first_row, rows, buffered FROM {schema}.chunks
+        WHERE shard BETWEEN ifnull(?1, 0) AND ifnull(?1, 1 << 62) ORDER BY shard, first_row"""
+    return checked(db.execute(select, (shard,)).fetchall(), list[Chunk])
 
 
 def unpack_records(blob: bytes) -> NDArray[np.void]:
-    data = _decompress(blob)
+    data = decompress(blob)
     if len(data) % ROW_RECORD.itemsize:
         raise Damage("a chunk's records are cut short")
     return np.frombuffer(data, ROW_RECORD)
 
 
 def unpack_words(blob: bytes) -> list[str]:
-    return _decompress(blob).decode().split()
+    return decompress(blob).decode().split()
 
 
-def add_chunk(db: apsw.Connection, shard: int, first_row: int, records: bytes, terms: Iterable[bytes]) -> None:
-    words = (term.decode() for term in terms if _WORD.fullmatch(term))
-    _insert(db, shard, first_row, records, words)
-    if db.execute("SELECT count(*) FROM main.chunks WHERE shard = ?", (shard,)).get > _MOST_CHUNKS:
-        merge_chunks(db, shard)
+def add_chunk(db: apsw.Connection, shard: int, first_row: int, records: bytes, postings: PostingBuffer) -> None:
+    small = _small_chunks(db, shard)
+    is_large = postings.size + sum(chunk.buffered or 0 for chunk in small) > MOST_BUFFERED
+    _insert(db, shard, first_row, records, postings.merged(), is_large and not small)
+    if small and (is_large or len(small) >= _MOST_SMALL_CHUNKS):
+        _merge(db, _small_chunks(db, shard), is_large)
 
 
-def merge_chunks(db: apsw.Connection, shard: int, drops_removed_words: bool = False) -> None:
-    select = "SELECT first_row, records, words FROM main.chunks WHERE shard = ? ORDER BY first_row"
-    if chunks := checked(db.execute(select, (shard,)).fetchall(), list[tuple[int, bytes, bytes]]):
-        words = {word for _, _, blob in chunks for word in unpack_words(blob)}
-        if drops_removed_words:
-            kept = db.execute(f"SELECT term FROM terms_{shard} WHERE term >= '0' GROUP BY term")
-            words.intersection_update(term for (term,) in kept)
-        db.execute("DELETE FROM main.chunks WHERE shard = ?", (shard,))
-        _insert(db, shard, chunks[0][0], b"".join(_decompress(records) for _, records, _ in chunks), words)
+def close_shard(db: apsw.Connection, shard: int) -> None:
+    """No more rows will come, so readers should not have to hold its last postings in memory."""
+    _merge(db, _small_chunks(db, shard), is_large=True)
 
 
-def _insert(db: apsw.Connection, shard: int, first_row: int, records: bytes, words: Iterable[str]) -> None:
-    pack = zstandard.ZstdCompressor(1, write_checksum=True).compress
-    db.execute(
-        "INSERT INTO main.chunks (shard, first_row, records, words) VALUES (?, ?, ?, ?)",
-        (shard, first_row, pack(records), pack(" ".join(words).encode())),
-    )
+def merge_shard(db: apsw.Connection, shard: int) -> None:
+    """Make its chunks one, without the postings and the words of deleted rows."""
+    chunks = list_chunks(db, "main", shard)
+    is_newest = shard == db.execute("SELECT max(shard) FROM main.shards").get
+    _merge(db, chunks, is_large=not is_newest or any(chunk.buffered is None for chunk in chunks))
 
 
-def _decompress(blob: bytes) -> bytes:
+def delete_chunks(db: apsw.Connection, chunks: list[Chunk]) -> None:
+    numbers = [(chunk.number,) for chunk in chunks]
+    long_lists = "SELECT gaps FROM main.terms WHERE chunk = ? AND typeof(gaps) = 'integer'"
+    db.executemany(f"DELETE FROM main.long_lists WHERE id IN ({long_lists})", numbers)
+    for table in ("chunks", "terms", "starts"):
+        db.executemany(f"DELETE FROM main.{table} WHERE chunk = ?", numbers)
+
+
+def _small_chunks(db: apsw.Connection, shard: int) -> list[Chunk]:
+    """These are always the shard's last."""
+    return [chunk for chunk in list_chunks(db, "main", shard) if chunk.buffered is not None]
+
+
+def _merge(db: apsw.Connection, chunks: list[Chunk], is_large: bool) -> None:
+    if not chunks:
+        return
+    (_, shard, first_row, *_), postings, records = chunks[0], PostingBuffer(), []
+    is_kept = np.zeros(sum(chunk.rows for chunk in chunks), bool)
+    kept = db.execute(f"SELECT rowid - ?1 FROM main.text_{shard} WHERE rowid >= ?1", (first_row,)).fetchall()
     try:
-        return zstandard.ZstdDecompressor().decompressobj().decompress(blob)
-    except (zstandard.ZstdError, TypeError) as error:
-        raise Damage("a chunk is garbled") from error
+        is_kept[np.array(kept, np.int64)] = True
+        for chunk in chunks:
+            blob, own = db.execute("SELECT lists, records FROM main.chunks WHERE chunk = ?", (chunk.number,)).get
+            records.append(decompress(own))
+            for lists in _lists_of(db, chunk) if chunk.buffered is None else [unpack_together(blob)]:
+                postings.add(lists.only(is_kept[chunk.first_row - first_row :]), chunk.first_row - first_row)
+    except (IndexError, OverflowError) as error:
+        raise Damage("a shard's chunks do not fit its rows") from error
+    delete_chunks(db, chunks)
+    _insert(db, shard, first_row, b"".join(records), postings.merged(), is_large)
+
+
+def _lists_of(db: apsw.Connection, chunk: Chunk) -> Iterator[PostingLists]:
+    select = "SELECT CAST(term AS BLOB), size, gaps FROM main.postings WHERE chunk = ?"
+    found = db.execute(select, (chunk.number,)).fetchall()
+    for start in range(0, len(found), _LISTS_AT_ONCE):
+        terms, sizes, blobs = zip(*found[start : start + _LISTS_AT_ONCE], strict=True)
+        yield PostingLists(list(terms), np.array(sizes), unpack_apart(sizes, blobs, [0] * len(sizes)).astype(np.uint16))
+
+
+def _insert(
+    db: apsw.Connection, shard: int, first_row: int, records: bytes, lists: PostingLists, is_large: bool
+) -> None:
+    pack, row_count = compressor(), len(records) // ROW_RECORD.itemsize
+    lines = b"\n".join([b"", *lists.terms])
+    buffer = (None, None) if is_large else (len(lists.rows), pack_together(lists))
+    db.execute(
+        "INSERT INTO main.chunks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+        (shard, first_row, row_count, *buffer, pack(records), pack(b"".join(_WORD.findall(lines)))),
+    )
+    if is_large:
+        chunk, terms = db.last_insert_rowid(), lines.decode().split("\n")[1:]
+        gaps = (blob if len(blob) < _LONG_LIST else _add_long_list(db, blob) for blob in pack_apart(lists))
+        values = zip(repeat(chunk), terms, lists.sizes.tolist(), list(gaps))
+        db.executemany("INSERT INTO main.terms VALUES (?, ?, ?, ?)", values)
+        starts = ((chunk, *start) for start in pack_starts(terms, lists, row_count))
+        db.executemany("INSERT INTO main.starts VALUES (?, ?, ?)", starts)
+
+
+def _add_long_list(db: apsw.Connection, gaps: bytes) -> int:
+    db.execute("INSERT INTO main.long_lists (gaps) VALUES (?)", (gaps,))
+    return db.last_insert_rowid()

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 import apsw
 
-from dsh_search_server.storage.chunks import merge_chunks
+from dsh_search_server.storage.chunks import delete_chunks, list_chunks, merge_shard
 from dsh_search_server.storage.damage import checked
-from dsh_search_server.storage.schema import FTS_TABLES
 from dsh_search_server.storage.store import Store
 
 # Within one transaction freed pages are used again rather than zeroed first, so a step takes a whole table.
@@ -63,32 +62,24 @@ def step(store: Store) -> bool:
 
 def _start_merging(db: apsw.Connection, shard: int) -> None:
     """Deleted words stay in a segment until it is rewritten. A negative merge starts on all segments."""
+    db.execute("UPDATE state SET generation = generation + 1")  # Readers must stop asking for its chunks.
     is_needed = "SELECT ?1 IN (SELECT shard FROM extents) OR ?1 = (SELECT max(shard) FROM shards)"
-    if not db.execute(is_needed, (shard,)).get:
-        _drop(db, shard)
-        return
-    has_removed = db.execute("SELECT has_removed FROM shards WHERE shard = ?", (shard,)).get
-    merge_chunks(db, shard, drops_removed_words=bool(has_removed))
-    for name in FTS_TABLES:
-        _merge(db, f"{name}_{shard}", -1)
-    db.execute("UPDATE shards SET is_merging = 1, has_removed = 0, commits = 0 WHERE shard = ?", (shard,))
+    if db.execute(is_needed, (shard,)).get:
+        merge_shard(db, shard)
+        _merge(db, shard, -1)
+        db.execute("UPDATE shards SET is_merging = 1, has_removed = 0, commits = 0 WHERE shard = ?", (shard,))
+    else:
+        delete_chunks(db, list_chunks(db, "main", shard))
+        db.execute(f"DROP TABLE text_{shard}; DELETE FROM shards WHERE shard = ?", (shard,))
 
 
 def _go_on_merging(db: apsw.Connection, shard: int) -> None:
-    if not any(_merge(db, f"{name}_{shard}", _PAGES_A_STEP) for name in FTS_TABLES):
+    if not _merge(db, shard, _PAGES_A_STEP):
         db.execute("UPDATE shards SET is_merging = 0 WHERE shard = ?", (shard,))
 
 
-def _drop(db: apsw.Connection, shard: int) -> None:
-    for name in ("terms", *FTS_TABLES):
-        db.execute(f"DROP TABLE {name}_{shard}")
-    for table in ("shards", "chunks"):
-        db.execute(f"DELETE FROM {table} WHERE shard = ?", (shard,))
-    db.execute("UPDATE state SET generation = generation + 1")  # Readers must stop asking for its tables.
-
-
-def _merge(db: apsw.Connection, table: str, pages: int) -> bool:
+def _merge(db: apsw.Connection, shard: int, pages: int) -> bool:
     """Return whether there was anything to merge, which FTS5 tells only through the count of changes."""
     before = db.total_changes()
-    db.execute(f"INSERT INTO {table} ({table}, rank) VALUES ('merge', ?)", (pages,))
+    db.execute(f"INSERT INTO text_{shard} (text_{shard}, rank) VALUES ('merge', ?)", (pages,))
     return db.total_changes() - before >= 2

@@ -4,6 +4,7 @@ import zlib
 from typing import Any, NamedTuple
 
 import msgspec
+import numpy as np
 import zstandard
 
 from dsh_search_server.documents.extraction import DOCUMENT_TYPES, INBOX, Content
@@ -11,14 +12,13 @@ from dsh_search_server.documents.kinds import Kind
 from dsh_search_server.documents.surface import Shadow
 from dsh_search_server.documents.transcript import Changes, Document, Transcript
 from dsh_search_server.logs.layout import Source
-from dsh_search_server.storage.chunks import words_in
+from dsh_search_server.storage.postings import PostingLists
 from dsh_search_server.storage.schema import CURRENT, KINDS, LOG_ONLY, Label, SessionRow
-from dsh_search_server.storage.starts import starts_of
-from dsh_search_server.storage.terms import terms_of
-from dsh_search_server.storage.weights import DIGIT_BITS, weigh, with_pairs
+from dsh_search_server.storage.terms import invert
+from dsh_search_server.storage.weights import OCCURRENCE_OF_LABEL
 from dsh_search_server.text.tokens import tokens
 
-BATCH_CHARACTERS = 1 << 20
+_BATCH_CHARACTERS, _BATCH_DOCUMENTS = 1 << 20, 1 << 12
 _TYPE_CODES = {name: code for code, name in enumerate(DOCUMENT_TYPES)}
 _PROMPT_COMPARED = 1 << 16
 _NOWHERE = (None, None, None)
@@ -46,9 +46,7 @@ class Rows(NamedTuple):
     texts: list[tuple[int, bytes]]
     records: list[tuple[int, int]]  # Each row's ordinal and label.
     tokens: list[bytes]
-    starts: list[bytes]
-    weights: list[tuple[int, bytes]]
-    words: bytes
+    postings: list[PostingLists]
     shadows: list[Shadow]
     copies: list[tuple[int, int]]
     files: dict[str, int]
@@ -82,42 +80,34 @@ def parts_of(content: Content) -> list[tuple[Kind, str]]:
     return [(kind, text) for kind, text in parts if text and not text.isspace()]
 
 
+def fills_a_batch(changes: Changes) -> bool:
+    return changes.characters > _BATCH_CHARACTERS or len(changes.added) > _BATCH_DOCUMENTS
+
+
 def to_rows(changes: Changes) -> Rows:
-    documents, texts, records, labels, streams = [], [], list[tuple[int, int]](), [], []
-    # Rows that are weighed together. An inbox entry is weighed alone, so that it can be withdrawn.
-    lasting: list[int] = []
-    groups = [lasting]
+    documents, texts, records, streams, is_lasting = [], [], list[tuple[int, int]](), [], []
     characters = prompts = lineage = 0
     for document in changes.added.values():
         ordinal, row, parts = document.ordinal, len(records), parts_of(document.content)
         for kind, text in parts:
-            labels.append(Label(kind, document.is_echo, len(text).bit_length()))
-            records.append((ordinal, labels[-1].pack()))
+            records.append((ordinal, Label(kind, document.is_echo, len(text).bit_length()).pack()))
             streams.append(tokens(text))
+            is_lasting.append(document.type != INBOX)
         documents.append((ordinal, row, len(parts), *_columns(document)))
         if document.location is None:
             stored = msgspec.msgpack.encode(StoredText(document.content, document.arguments))
             texts.append((ordinal, zstandard.compress(stored, 1)))
         if document.type == INBOX:
-            groups.append([row])
             continue
-        lasting += range(row, len(records))
         characters += sum(len(text) for _, text in parts)
         lineage = lineage or document.checksum
         if document.content.kind == "prompt":  # An automated job's prompt often differs only in a date or a number.
             prompts += zlib.crc32(b" ".join(streams[row][:_PROMPT_COMPARED].translate(None, b"0123456789").split()))
-    starts, weights, words, length = [b""] * len(streams), [], list[bytes](), 0
-    for group in filter(None, groups):
-        pieces = list(terms_of([with_pairs(streams[row]) for row in group]))
-        own = starts_of(pieces)
-        words += map(words_in, pieces)
-        for row, spelled in zip(group, own.spelled(len(group)), strict=True):
-            starts[row] = spelled
-        digits, weight = weigh([labels[row] for row in group], pieces, own)
-        weights += [(group[0] << DIGIT_BITS | digit, terms) for digit, terms in digits.items()]
-        length += weight if group is lasting else 0
+    weights = OCCURRENCE_OF_LABEL.take([label for _, label in records])
+    postings = list(invert(streams, is_counted=weights > 0))
+    length = sum(int((weights * np.array(is_lasting)).take(lists.rows).sum()) for lists in postings)
     return Rows(
-        changes.withdrawn, documents, texts, records, streams, starts, sorted(weights), b" ".join(words),
+        changes.withdrawn, documents, texts, records, streams, postings,
         changes.shadows, changes.copies, changes.files, changes.characters,
         Totals(length, characters, prompts, lineage),
     )  # fmt: skip

@@ -1,7 +1,7 @@
 """The tables. The file and each connection's memory hold the same ones; docs/architecture.md explains them.
 
 A *row* is one text as FTS5 holds it: a document, or either part of an assistant message. Rows are numbered in the
-order of writing and never change. A *shard* is a set of FTS5 tables for a run of rows.
+order of writing and never change. A *shard* is a run of rows with an FTS5 table of its own.
 """
 
 from typing import NamedTuple, get_args
@@ -13,7 +13,7 @@ from dsh_search_server.documents.transcript import ORDINAL_BITS
 
 APPLICATION_ID = int.from_bytes(b"dshS")
 # Raise it with any change to the tables, to extraction or to folding.
-SCHEMA_VERSION = 2
+SCHEMA_VERSION = 3
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
 SURFACES: tuple[Surface, ...] = get_args(Surface)
@@ -136,31 +136,30 @@ CREATE TABLE shards (
 CREATE TABLE extents (
     number INTEGER, shard INTEGER, first_row INTEGER, last_row INTEGER, PRIMARY KEY (number, shard)
 ) WITHOUT ROWID;
--- The records and the words of some rows, packed, since a reader loads all of them.
+-- A run of a shard's rows. A reader loads the records and the words of every chunk, and the postings of a small one.
 CREATE TABLE chunks (
-    chunk INTEGER PRIMARY KEY AUTOINCREMENT, shard INTEGER, first_row INTEGER, records BLOB, words BLOB
+    chunk INTEGER PRIMARY KEY AUTOINCREMENT, shard INTEGER, first_row INTEGER, rows INTEGER,
+    buffered INTEGER,  -- How many postings are in `lists`. NULL if they are in the tables below.
+    lists BLOB, records BLOB, words BLOB
 );
-CREATE INDEX chunks_by_shard ON chunks (shard);
-"""
-
-# The FTS5 tables of a shard. `text` has each row's tokens, with positions. `starts` has only their first letters,
-# since FTS5 is slow to merge the postings of a short prefix. `weights` has each term once for a batch of rows.
-FTS_TABLES = {
-    "text": "detail = full",
-    "starts": "detail = none",
-    "weights": "detail = none",
-}
-# Text arrives folded, so the cheapest tokenizer will do. A large hash lets a transaction make one segment.
-# Without `automerge`, a level's segments are merged at once when there are `crisismerge` of them.
-_FTS_TABLE = """
-CREATE VIRTUAL TABLE main.{table} USING fts5 (
-    tokens, content = '', contentless_delete = 1, {options}, tokenize = "ascii tokenchars '+#'"
-);
-INSERT INTO main.{table} ({table}, rank)
-VALUES ('hashsize', 64 << 20), ('automerge', 0), ('crisismerge', 8), ('deletemerge', 0);
+CREATE INDEX chunks_by_shard ON chunks (shard, first_row, rows, buffered);
+-- For a long list, `gaps` is an id in `long_lists`. Within an index, a long value slows every seek and wastes pages.
+CREATE TABLE terms (chunk INTEGER, term TEXT, size INTEGER, gaps BLOB, PRIMARY KEY (chunk, term)) WITHOUT ROWID;
+CREATE TABLE long_lists (id INTEGER PRIMARY KEY, gaps BLOB);
+CREATE VIEW postings AS SELECT chunk, term, size,
+    iif(typeof(gaps) = 'blob', gaps, (SELECT gaps FROM long_lists WHERE id = terms.gaps)) AS gaps FROM terms;
+CREATE TABLE starts (chunk INTEGER, start TEXT, bitmap BLOB, PRIMARY KEY (chunk, start));
 """
 
 
 def shard_schema(shard: int) -> str:
-    tables = (_FTS_TABLE.format(table=f"{name}_{shard}", options=options) for name, options in FTS_TABLES.items())
-    return f"{''.join(tables)} CREATE VIRTUAL TABLE main.terms_{shard} USING fts5vocab (weights_{shard}, instance);"
+    """Text arrives folded, so the cheapest tokenizer will do. A large hash lets a transaction make one segment.
+
+    Without `automerge`, a level's segments are merged at once when there are `crisismerge` of them.
+    """
+    return f"""
+        CREATE VIRTUAL TABLE main.text_{shard}
+        USING fts5 (tokens, content = '', contentless_delete = 1, tokenize = "ascii tokenchars '+#'");
+        INSERT INTO main.text_{shard} (text_{shard}, rank)
+        VALUES ('hashsize', 64 << 20), ('automerge', 0), ('crisismerge', 8), ('deletemerge', 0);
+    """

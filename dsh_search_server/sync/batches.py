@@ -12,7 +12,7 @@ from dsh_search_server.errors import describe_bug
 from dsh_search_server.logs.frames import LogError
 from dsh_search_server.logs.layout import Source, id_from_folder
 from dsh_search_server.logs.reader import Bookmark, Location, LogReader
-from dsh_search_server.storage.rows import BATCH_CHARACTERS, Batch, summarize, to_rows
+from dsh_search_server.storage.rows import Batch, fills_a_batch, summarize, to_rows
 from dsh_search_server.storage.schema import SessionRow
 from dsh_search_server.sync.policy import Policy
 
@@ -85,7 +85,7 @@ class _LogBatches:
                 transcript.add(event, changes, Location(span.start, length, line) if is_located else None)
             if policy.exclude and policy.excludes(transcript.folders):
                 raise LogError(EXCLUDED)
-            if changes.characters > BATCH_CHARACTERS:
+            if fills_a_batch(changes):
                 checkpoint = msgspec.msgpack.encode((reader.bookmark(), transcript)) if span.closes else None
                 yield Batch(summarize(transcript, self._source, ""), to_rows(changes), restarts, checkpoint, False)
                 changes, restarts = Changes(), False

@@ -15,7 +15,7 @@ from dsh_search_server.logs.frames import LogError
 from dsh_search_server.logs.layout import Source
 from dsh_search_server.logs.reader import LogReader
 from dsh_search_server.logs.records import Header, LogEvent
-from dsh_search_server.storage.rows import BATCH_CHARACTERS, Batch, summarize, to_rows
+from dsh_search_server.storage.rows import Batch, fills_a_batch, summarize, to_rows
 from dsh_search_server.storage.schema import SessionRow
 from dsh_search_server.sync.batches import restore
 from dsh_search_server.sync.continuation import Continuation
@@ -127,7 +127,7 @@ class LiveSession:
         changes = Changes()
         for event in events:
             _add(event, transcript, changes)
-            if changes.characters > BATCH_CHARACTERS:
+            if fills_a_batch(changes):
                 self._save(transcript, changes, policy)
                 changes = Changes()
         self._save(transcript, changes, policy)

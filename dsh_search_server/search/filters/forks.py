@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dsh_search_server.search.reader.database import Integers, Mask
+from dsh_search_server.search.reader.database import Integers, Mask, concatenate
 from dsh_search_server.search.reader.documents import id_ranges
-from dsh_search_server.search.reader.postings import concatenate
 from dsh_search_server.search.reader.reader import IndexReader
 from dsh_search_server.search.reader.rows import signed
 from dsh_search_server.storage.schema import SessionRow

@@ -12,9 +12,8 @@ from dsh_search_server.search.filters.events import EventSieve
 from dsh_search_server.search.filters.forks import Forks
 from dsh_search_server.search.filters.sessions import passing_sessions
 from dsh_search_server.search.reader.cache import Cache
-from dsh_search_server.search.reader.database import Floats, Integers, Mask
+from dsh_search_server.search.reader.database import Floats, Integers, Mask, concatenate
 from dsh_search_server.search.reader.frequencies import Frequencies
-from dsh_search_server.search.reader.postings import concatenate
 from dsh_search_server.search.reader.reader import IndexReader
 from dsh_search_server.storage.schema import LABELS
 from dsh_search_server.text.query import Phrase, joined, parse
@@ -60,23 +59,20 @@ class Scope:
             found = self.frequencies.of(*phrases).by_session * self.sessions
             if not self._is_sieved:
                 return found
-            in_rows = self.frequencies.in_rows(self.rows(phrases, self._partial))
-            return np.where(self._partial, in_rows, found)
+            return np.where(self._partial, self.frequencies.in_rows(phrases, self.passing), found)
 
         return self.remembered(phrases, compute)
 
     def rows(self, phrases: tuple[Phrase, ...], among: Mask) -> Integers:
         """Return the passing rows of some sessions that hold any of the phrases. A row may come more than once."""
-        _, holders, _, terms, rows = self.frequencies.of(*phrases)
-        among = among & holders
-        found = [rows[among[self.reader.slots_of(rows)]]] if len(rows) else []
-        return self.passing(concatenate([*found, self.reader.rows_with(terms, among)] if terms else found))
+        among = among & self.frequencies.of(*phrases).holders
+        return self.passing(self.frequencies.matcher.rows(phrases, among)) if among.any() else concatenate([])
 
     def passing(self, rows: Integers) -> Integers:
         if not self._is_sieved:
             return rows
         passes = self._sieve.passes(rows, self._in_sql)
-        return rows[passes if self._is_hidden is None else passes & ~self._is_hidden[rows]]
+        return rows.compress(passes if self._is_hidden is None else passes & ~self._is_hidden.take(rows))
 
     @cached_property
     def sessions_with_events(self) -> Mask:
@@ -99,7 +95,7 @@ class SessionScope(Scope):
     """One session. Its rows are read directly, as nothing is gained from knowing about the others."""
 
     def rows(self, phrases: tuple[Phrase, ...], among: Mask) -> Integers:
-        return self.passing(self.reader.rows_with(phrases, among))
+        return self.passing(self.frequencies.matcher.rows(phrases, among))
 
 
 class Scopes:
@@ -140,5 +136,5 @@ class Scopes:
         return self._sieves.get(events, lambda: EventSieve(self._reader, events))
 
     def _rows_holding(self, texts: tuple[str, ...], among: Mask) -> Integers:
-        found = [self._reader.rows_with(joined(terms).phrases, among) for terms in map(parse, texts) if terms]
-        return concatenate(found)
+        matcher = self._frequencies.matcher
+        return concatenate([matcher.rows(joined(terms).phrases, among) for terms in map(parse, texts) if terms])

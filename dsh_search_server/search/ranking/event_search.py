@@ -11,8 +11,8 @@ from dsh_search_server.search.query.words import Analysis
 from dsh_search_server.search.ranking.events import rows_of_word, score_events
 from dsh_search_server.search.ranking.phrases import phrase_rows
 from dsh_search_server.search.ranking.sessions import rarity
+from dsh_search_server.storage.postings import distinct
 from dsh_search_server.storage.schema import SessionRow
-from dsh_search_server.storage.terms import distinct
 
 
 class EventSearch:

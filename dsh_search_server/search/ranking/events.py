@@ -9,8 +9,7 @@ from dsh_search_server.documents.transcript import ORDINAL_BITS
 from dsh_search_server.search import tuning
 from dsh_search_server.search.filters.scope import Scope
 from dsh_search_server.search.query.words import Analysis, Word
-from dsh_search_server.search.reader.database import Floats, Integers, Mask
-from dsh_search_server.search.reader.postings import concatenate
+from dsh_search_server.search.reader.database import Floats, Integers, Mask, concatenate
 from dsh_search_server.search.reader.reader import IndexReader
 from dsh_search_server.storage.schema import LABELS
 

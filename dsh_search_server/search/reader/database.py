@@ -16,9 +16,15 @@ Integers = NDArray[np.int64]
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
+_NONE = np.zeros(0, np.int64)
+
 
 def schema_of(session: int) -> str:
     return MEMORY if session < 0 else DISK
+
+
+def concatenate(arrays: Sequence[Integers]) -> Integers:
+    return arrays[0] if len(arrays) == 1 else np.concatenate([_NONE, *arrays])
 
 
 def parse_integers(lists: Iterable[str]) -> Integers:

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from dsh_search_server.documents.transcript import ORDINAL_BITS
-from dsh_search_server.search.reader.database import Database, Integers
+from dsh_search_server.search.reader.database import Database, Integers, Mask, concatenate
+from dsh_search_server.search.reader.roles import ROLE_BITS, ROLE_OF_LABEL
 from dsh_search_server.storage.chunks import unpack_records
 from dsh_search_server.storage.damage import Damage, checked
 from dsh_search_server.storage.schema import SessionRow, document_ids
@@ -35,10 +36,18 @@ class RowMap:
     def __init__(self, db: Database) -> None:
         self._db = db
         self.number, self.ordinal, self.label = np.zeros(1, np.int32), np.zeros(1, np.int32), np.zeros(1, np.uint16)
+        self.key = np.zeros(1, np.int32)  # Its session's slot, and then its role.
+        self._slot_of_number = np.zeros(0, np.int64)  # What the keys were made from,
+        self._changed: list[Integers] = []  # and the rows that have changed since.
         self.last = {DISK: 0, MEMORY: 0}
         self._last_chunk, self._last_withdrawal = {DISK: 0, MEMORY: 0}, {DISK: 0, MEMORY: 0}
         # The rows that continuations hide in their bases, and the numbers that they had.
         self._superseded = np.zeros(0, np.int64), self.number[:0]
+
+    def mask(self, rows: Integers) -> Mask:
+        mask = np.zeros(len(self.number), bool)
+        mask[rows] = True
+        return mask
 
     def documents(self, rows: Integers) -> Integers:
         return self.number[rows].astype(np.int64) << ORDINAL_BITS | self.ordinal[rows]
@@ -66,16 +75,28 @@ class RowMap:
             rows, records = signed(schema, np.arange(start, first + len(records))), records[start - first :]
             self.number[rows], self.ordinal[rows] = records["number"], records["ordinal"]
             self.label[rows] = records["label"]
+            self._changed.append(rows)
             self._last_chunk[schema] = max(self._last_chunk[schema], chunk)
         select = f"SELECT group_concat(row) FROM {schema}.withdrawals WHERE position > ?"
         withdrawn = signed(schema, db.integers(select, (self._last_withdrawal[schema],)))
         self._last_withdrawal[schema] += len(withdrawn)
         self.number[withdrawn] = 0
+        self._changed.append(withdrawn)
+
+    def update_keys(self, slot_of_number: Integers) -> None:
+        rows: Integers | slice = slice(None)
+        if len(self.key) == len(self.number) and np.array_equal(slot_of_number, self._slot_of_number):
+            rows = concatenate(self._changed)
+        else:
+            self.key, self._slot_of_number = np.empty_like(self.number), slot_of_number.copy()
+        shifted = (slot_of_number << ROLE_BITS).astype(np.int32)
+        self.key[rows], self._changed = shifted[self.number[rows]] | ROLE_OF_LABEL[self.label[rows]], []
 
     def restore_bases(self) -> None:
         rows, numbers = self._superseded
         self.number[rows] = numbers
         self._superseded = rows[:0], numbers[:0]
+        self._changed.append(rows)
 
     def hide_in_bases(self, continuations: Iterable[SessionRow]) -> None:
         """Hide what a base has gained since it was continued, and what its continuation has withdrawn."""
@@ -89,3 +110,4 @@ class RowMap:
         rows = np.array([row + part for row, parts in found for part in range(parts)], np.int64)
         self._superseded = rows, self.number[rows]
         self.number[rows] = 0
+        self._changed.append(rows)

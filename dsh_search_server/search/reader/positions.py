@@ -1,0 +1,72 @@
+"""Asks FTS5 which rows have tokens in a row. Each is quoted, and folding leaves no quote in one, so none is syntax.
+
+Rows never change, so what was read from a range of rows stays true, whatever is written meanwhile.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from dsh_search_server.search import tuning
+from dsh_search_server.search.reader.cache import Cache
+from dsh_search_server.search.reader.database import Database, Integers, concatenate
+from dsh_search_server.search.reader.rows import RowMap, signed
+from dsh_search_server.storage.damage import checked
+from dsh_search_server.storage.postings import differs
+from dsh_search_server.storage.schema import session_token
+from dsh_search_server.storage.store import DISK
+from dsh_search_server.text.query import Phrase
+
+
+class _Range(NamedTuple):
+    """Rows of one shard, and perhaps only those of one session."""
+
+    schema: str
+    shard: int
+    first: int
+    last: int
+    session: int = 0
+
+
+class Positions:
+    def __init__(self, db: Database, rows: RowMap) -> None:
+        self._db, self._rows = db, rows
+        self._shards: dict[str, tuple[list[int], Integers]] = {}
+        self._found: Cache[Integers] = Cache(tuning.PHRASE_CACHE_BYTES, lambda rows: rows.nbytes)
+
+    def load(self, schema: str) -> None:
+        found = checked(self._db.rows(f"SELECT shard, first_row FROM {schema}.shards"), list[tuple[int, int]])
+        self._shards[schema] = [shard for shard, _ in found], np.array([first for _, first in found], np.int64)
+
+    def rows_with(self, phrase: Phrase, candidates: Integers) -> Integers:
+        """Return those of the candidates that have the phrase, and perhaps other rows that have it."""
+        spelled = f'"{" ".join(phrase.tokens)}"' + "*" * phrase.unfinished
+        ranges = [own for schema in self._shards for own in self._ranges(schema, candidates, not phrase.unfinished)]
+        return concatenate([self._found.get((spelled, own), partial(self._match, spelled, own)) for own in ranges])
+
+    def _ranges(self, schema: str, candidates: Integers, parts_shards: bool) -> Iterator[_Range]:
+        """A shard in which few sessions have a candidate is searched a session at a time."""
+        rows = np.sort(candidates[candidates > 0] if schema == DISK else -candidates[candidates < 0])
+        if not len(rows):
+            return
+        shards, first_rows = self._shards[schema]
+        places, numbers = np.searchsorted(first_rows, rows, "right") - 1, self._rows.number.take(signed(schema, rows))
+        firsts = np.flatnonzero(differs(places) | differs(numbers))
+        columns = places[firsts], rows[firsts], rows[np.append(firsts[1:], 0) - 1], numbers[firsts]
+        for place, group in groupby(zip(*(column.tolist() for column in columns), strict=True), lambda run: run[0]):
+            runs = [_Range(schema, shards[place], *run[1:]) for run in group]
+            if parts_shards and len(runs) <= tuning.SESSIONS_SEARCHED_APART:
+                yield from runs
+            else:
+                yield _Range(schema, shards[place], runs[0].first, runs[-1].last)
+
+    def _match(self, spelled: str, within: _Range) -> Integers:
+        schema, shard, first, last, session = within
+        if session:
+            # FTS5 looks past the end of a range for a phrase's next match. A token that ends with the session stops it.
+            spelled = f'NEAR({spelled} "{session_token(session)}", 999999999)'
+        select = f"SELECT group_concat(rowid) FROM {schema}.text_{shard}(?) WHERE rowid BETWEEN ? AND ?"
+        return signed(schema, self._db.integers(select, (spelled, first, last)))
