@@ -24,8 +24,8 @@ def describe(view: View, indexer: Indexer, file: IndexFile, settings_file: Setti
     unreadable = sorted((log_path(row.folder, row.name), row.error or "") for row in catalog.unreadable.values())
     return model.Status(
         indexing or not (is_surveyed or failure),
-        len(catalog.recent),
-        sum(row.documents for row in catalog.recent),
+        len(catalog.by_id),
+        sum(row.documents for row in catalog.by_id.values()),
         model.IndexStatus(display(os.fsencode(file.path)), file.size(), str(failure) if failure else None),
         [model.RootStatus(display(path), e.strerror if isinstance(e, OSError) else None) for path, e in roots.items()],
         [model.UnreadableLog(display(path), reason) for path, reason in unreadable],

@@ -82,7 +82,9 @@ MOST_EVENT_WORDS = 6
 
 # Work and memory. None of these changes a result.
 
-SESSIONS_READ_APART = 48  # With more, all rows are scanned in place of theirs.
+# The rows of so few sessions are marked, which pays in a list of more than so many postings.
+SESSIONS_READ_APART = 48
+ROWS_LOOKED_UP = 2000
 # A phrase is sought in the rows where its rarest terms meet. A term is read for that if its list is short enough.
 MOST_TERMS_MET = 4
 POSTINGS_A_CANDIDATE = 100

@@ -5,7 +5,7 @@ FTS5 knows the rows too, but hands them over one at a time and without the count
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import compress, count, pairwise
+from itertools import accumulate, compress, count, pairwise
 from typing import NamedTuple
 
 import msgspec
@@ -14,12 +14,15 @@ from numpy.typing import NDArray
 
 from dsh_search_server.storage.compression import compressor, decompress
 from dsh_search_server.storage.damage import Damage
+from dsh_search_server.text.morphology import STOP_WORDS
 
 Integers = NDArray[np.int64]
 
 # Rows are counted from the first of a chunk, and a chunk is at most a shard.
 MOST_ROWS = 1 << 16
 _SHORTEST_COMPRESSED = 48
+# They are scored only in a query of nothing else, and their repeats would be a fifth of all postings.
+_NOT_COUNTED = frozenset(word.encode() for word in STOP_WORDS)
 
 
 class PostingLists(NamedTuple):
@@ -61,12 +64,19 @@ class PostingBuffer:
         keys = np.repeat(places[ids] * MOST_ROWS, sizes)
         keys |= rows
         keys.sort()
-        return PostingLists(terms, np.bincount(places[ids], sizes).astype(np.int64), keys.astype(np.uint16))
+        bounds, is_kept = keys.searchsorted(np.arange(len(terms) + 1) * MOST_ROWS), np.ones(len(keys), bool)
+        sizes = np.diff(bounds)
+        for place in places[[self._ids[word] for word in _NOT_COUNTED & self._ids.keys()]].tolist():
+            own = slice(bounds[place], bounds[place + 1])
+            is_kept[own] = differs(keys[own])
+            sizes[place] = np.count_nonzero(is_kept[own])
+        return PostingLists(terms, sizes, keys.astype(np.uint16)[is_kept])
 
 
 def differs(values: NDArray[np.integer]) -> NDArray[np.bool_]:
     """Tell of each value whether it starts a run."""
-    starts_run = np.ones(len(values), bool)
+    starts_run = np.empty(len(values), bool)
+    starts_run[:1] = True
     np.not_equal(values[1:], values[:-1], out=starts_run[1:])
     return starts_run
 
@@ -74,7 +84,7 @@ def differs(values: NDArray[np.integer]) -> NDArray[np.bool_]:
 def distinct(values: Integers) -> Integers:
     """As `np.unique`, which is slower for arrays of this size."""
     values = np.sort(values)
-    return values[differs(values)]
+    return values.compress(differs(values))
 
 
 def pack_together(lists: PostingLists) -> bytes:
@@ -104,18 +114,17 @@ def pack_apart(lists: PostingLists) -> Iterator[bytes]:
 def unpack_apart(sizes: Sequence[int], blobs: Sequence[bytes], first_rows: Sequence[int]) -> Integers:
     """Return the rows of some lists, one list after another."""
     try:
-        low, high = [], []
+        lows, highs = [], []
         for size, blob in zip(sizes, blobs, strict=True):
-            gaps = blob if size < _SHORTEST_COMPRESSED else decompress(blob)
-            low.append(gaps[:size])
-            high.append(gaps[size:])
-        pairs = np.empty((sum(sizes), 2), np.uint8)
-        pairs[:, 0], pairs[:, 1] = np.frombuffer(b"".join(low), np.uint8), np.frombuffer(b"".join(high), np.uint8)
-        rows, firsts = pairs.view("<u2").ravel().astype(np.int64), np.cumsum([0, *sizes[:-1]])
+            both = blob if size < _SHORTEST_COMPRESSED else decompress(blob)
+            lows.append(both[:size])
+            highs.append(both[size:])
+        gaps = np.frombuffer(b"".join(highs), np.uint8) * np.uint16(256)
+        gaps |= np.frombuffer(b"".join(lows), np.uint8)
+        rows, firsts, starts = gaps.astype(np.int64), np.array([0, *accumulate(sizes[:-1])]), np.array(first_rows)
         # Each list's first gap is made to lead on from the last row of the list before, so one sum does for all.
-        starts = np.array(first_rows)
-        starts[1:] -= (starts + np.add.reduceat(rows, firsts))[:-1]
+        starts[1:] -= (starts + np.add.reduceat(gaps, firsts, dtype=np.uint16))[:-1]
         rows[firsts] += starts
     except (ValueError, TypeError, IndexError) as error:
         raise Damage("a posting list is garbled") from error
-    return np.cumsum(rows, out=rows)
+    return rows.cumsum(out=rows)

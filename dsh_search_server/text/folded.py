@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise
 
 from dsh_search_server.text.characters import fold_characters, joins_previous
-from dsh_search_server.text.folding import fold_with, runs_in
+from dsh_search_server.text.folding import fold_runs, joined, split_runs
 from dsh_search_server.text.tokens import Span, read_in_parts
 
 
@@ -13,21 +13,16 @@ class Folded:
     """Offsets into `cased` and `lower` count bytes, and those into `original` count code points."""
 
     def __init__(self, original: str) -> None:
-        self.original, self._raw = original, original.encode()
-        self._runs = list(runs_in(self._raw))
-        self.cased = fold_with(self._raw, self._runs)
+        self.original, runs = original, split_runs(original)
+        folded = fold_runs(runs)
+        self.cased = joined(folded)
         self.lower = self.cased.lower().replace(b"\n", b" ")
         self.matches: dict[object, list[Span]] = {}  # For patterns to keep what they have found.
         self._clusters: dict[int, tuple[list[int], list[int]]] = {}
-        # Where each run starts in the folded text and in the original.
-        self._folded_starts: list[int] = []
-        self._starts: list[int] = []
-        growth = surplus = 0
-        for start, end, folded in self._runs:
-            self._folded_starts.append(start + growth)
-            self._starts.append(start - surplus)
-            growth += len(folded) - (end - start)
-            surplus += end - start - len(self._raw[start:end].decode())
+        # Where each run beyond ASCII starts in the folded text, and where it starts and ends in the original.
+        self._folded_starts = list(accumulate(map(len, folded)))[:-1:2]
+        ends = list(accumulate(map(len, map(bytes.decode, runs[:-1]))))
+        self._starts, self._ends = ends[::2], ends[1::2]
 
     @cached_property
     def read_in_parts(self) -> list[Span]:
@@ -35,7 +30,7 @@ class Folded:
 
     def to_original(self, span: Span) -> Span:
         """Widen a span that starts or ends within what one character folded to, and take in the marks after it."""
-        if not self._runs:
+        if not self._starts:
             return span
         start, end = span
         if (run := bisect_right(self._folded_starts, start) - 1) >= 0:
@@ -60,8 +55,7 @@ class Folded:
     def _edges(self, run: int) -> tuple[list[int], list[int]]:
         """Return the offsets between a run's characters, each with its marks: folded, and in the original."""
         if run not in self._clusters:
-            start, end, _ = self._runs[run]
-            text = self._raw[start:end].decode()
+            text = self.original[self._starts[run] : self._ends[run]]
             cuts = [0, *(i for i in range(1, len(text)) if not joins_previous(text[i])), len(text)]
             lengths = (_folded_length(text[first:last]) for first, last in pairwise(cuts))
             folded = list(accumulate(lengths, initial=self._folded_starts[run]))

@@ -5,8 +5,8 @@ text, takes only table look-ups over its bytes, and keeps its length.
 """
 
 import re
-from collections.abc import Iterator
 from functools import lru_cache
+from itertools import chain, pairwise
 
 from dsh_search_server.text.characters import fold_characters
 
@@ -21,32 +21,34 @@ _LANGUAGE_NAMES = (
     (ord("+"), re.compile(rb"\+\+(?<=(?<![A-Za-z0-9])[CcGg]\+\+)")),
 )
 
-# A stretch of UTF-8 beyond ASCII: its start, its end, and what it folds to.
-Run = tuple[int, int, bytes]
-
 
 def fold(text: str) -> bytes:
+    return joined(fold_runs(split_runs(text)))
+
+
+def split_runs(text: str) -> list[bytes]:
+    """Return the text's UTF-8 in runs: ASCII at the even places, and all else at the odd ones.
+
+    Line breaks stay. In prose, whose lines are whole paragraphs, each sentence gets a line.
+    """
     raw = text.encode()
-    return fold_with(raw, runs_in(raw))
-
-
-def runs_in(raw: bytes) -> Iterator[Run]:
-    if not raw.isascii():
-        for found in _MARKED_RUN.finditer(raw.translate(_MARK_NON_ASCII)):
-            start, end = found.span()
-            yield start, end, (_fold_short_run if end - start < _SHORT_RUN else _fold_run)(raw[start:end])
-
-
-def fold_with(raw: bytes, runs: Iterator[Run] | list[Run]) -> bytes:
-    """Line breaks stay. In prose, whose lines are whole paragraphs, each sentence gets a line."""
     if len(raw) > _PROSE_LINE and len(raw) > _PROSE_LINE * (raw.count(b"\n") + 1):
         raw = raw.replace(b". ", b".\n")
-    pieces, copied = [], 0
-    for start, end, replacement in runs:
-        pieces += [raw[copied:start], replacement]
-        copied = end
-    if pieces:
-        raw = b"".join([*pieces, raw[copied:]])
+    if len(raw) == len(text):
+        return [raw]
+    cuts = chain.from_iterable(map(re.Match.span, _MARKED_RUN.finditer(raw.translate(_MARK_NON_ASCII))))
+    return [raw[start:end] for start, end in pairwise([0, *cuts, len(raw)])]
+
+
+def fold_runs(runs: list[bytes]) -> list[bytes]:
+    folded = runs.copy()
+    folded[1::2] = [_fold_short_run(run) if len(run) < _SHORT_RUN else _fold_run(run) for run in runs[1::2]]
+    return folded
+
+
+def joined(folded_runs: list[bytes]) -> bytes:
+    """Join the runs, with spaces in place of ASCII punctuation."""
+    raw = b"".join(folded_runs)
     folded = raw.translate(_SPACE_FOR_PUNCTUATION)
     for symbol, name in _LANGUAGE_NAMES:
         if symbol in raw and (found := list(name.finditer(raw))):

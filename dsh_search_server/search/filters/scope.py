@@ -65,8 +65,8 @@ class Scope:
 
     def rows(self, phrases: tuple[Phrase, ...], among: Mask) -> Integers:
         """Return the passing rows of some sessions that hold any of the phrases. A row may come more than once."""
-        among = among & self.frequencies.of(*phrases).holders
-        return self.passing(self.frequencies.matcher.rows(phrases, among)) if among.any() else concatenate([])
+        is_held = (among & self.frequencies.of(*phrases).holders).any()
+        return self.passing(self.frequencies.matcher.rows(phrases, among)) if is_held else concatenate([])
 
     def passing(self, rows: Integers) -> Integers:
         if not self._is_sieved:
@@ -81,7 +81,7 @@ class Scope:
         if len(partial) > tuning.SESSIONS_READ_APART:
             rows = np.flatnonzero(reader.rows.number)
         else:
-            rows = concatenate([reader.rows_of(slot) for slot in partial.tolist()])
+            rows = reader.rows_of(*partial.tolist())
         found[reader.slots_of(self.passing(rows))] = True
         return found & self.sessions
 

@@ -11,6 +11,7 @@ from dsh_search_server.search.query.words import Analysis
 from dsh_search_server.search.ranking.events import rows_of_word, score_events
 from dsh_search_server.search.ranking.phrases import phrase_rows
 from dsh_search_server.search.ranking.sessions import rarity
+from dsh_search_server.search.reader.database import concatenate
 from dsh_search_server.storage.postings import distinct
 from dsh_search_server.storage.schema import SessionRow
 
@@ -20,7 +21,7 @@ class EventSearch:
         self._reader, self._order = scope.reader, order
         found = [rows_of_word(scope, word, scope.sessions) for word in query.words]
         weights = [
-            word.weight * rarity(len(distinct(own.rows)), session.documents)
+            word.weight * rarity(len(distinct(concatenate(own))), session.documents)
             for word, own in zip(query.words, found, strict=True)
         ]
         phrases = [(rows, size * sum(weights)) for rows, size, _ in phrase_rows(scope, query, scope.sessions)]
@@ -44,5 +45,5 @@ class EventSearch:
         ranked, start = -self._scores[order], 0
         while start < len(order):
             end = int(np.searchsorted(ranked, ranked[start], "right"))
-            yield from self._reader.documents.newest_first(self._documents[order[start:end]])
+            yield from self._reader.documents.newest_first(self._documents[order[start:end]].tolist())
             start = end

@@ -1,6 +1,7 @@
 """Scores the events of a few sessions by the rarity of the words that each holds."""
 
 from collections.abc import Sequence
+from itertools import chain, compress
 from typing import NamedTuple
 
 import numpy as np
@@ -27,61 +28,54 @@ class Events(NamedTuple):
     is_exact: Mask  # and as it was typed.
 
 
-class WordRows(NamedTuple):
-    """The rows that hold a word, each with the place of its variant."""
-
-    rows: Integers
-    variants: Integers
-
-
-def rows_of_word(scope: Scope, word: Word, among: Mask) -> WordRows:
-    found = [scope.rows(variant.phrases, among) for variant in word.variants]
-    return WordRows(concatenate(found), np.repeat(np.arange(len(found)), [len(rows) for rows in found]))
+def rows_of_word(scope: Scope, word: Word, among: Mask) -> list[Integers]:
+    """Return the rows of each variant."""
+    return [scope.rows(variant.phrases, among) for variant in word.variants]
 
 
 def document_keys(reader: IndexReader, rows: Integers) -> Integers:
     """Both parts of a message get one key, and neighbours get keys that differ by one."""
-    return reader.slots_of(rows) << ORDINAL_BITS + 1 | reader.rows.ordinal[rows]
+    return reader.slots_of(rows) << ORDINAL_BITS + 1 | reader.rows.ordinal.take(rows)
 
 
 def score_events(
     reader: IndexReader,
     query: Analysis,
-    found: Sequence[WordRows],
+    found: Sequence[list[Integers]],
     rarities: Sequence[float],
     phrases: Sequence[tuple[Integers, float]],
 ) -> Events:
     """`phrases` has the rows that hold the whole query, or most of it, and what that earns."""
-    rows = concatenate([*(word.rows for word in found), *(rows for rows, _ in phrases)])
+    rows = concatenate([*chain(*found), *(rows for rows, _ in phrases)])
     keys, first, places = np.unique(document_keys(reader, rows), return_index=True, return_inverse=True)
-    weights, scores, nearby = np.zeros((3, len(keys)))
-    row_weights = LABEL_WEIGHTS[reader.rows.label[rows]]
+    weights, scores, nearby, bonus = np.zeros((4, len(keys)))
+    row_weights = LABEL_WEIGHTS.take(reader.rows.label.take(rows))
     np.maximum.at(weights, places, row_weights)
     is_listed, is_full, is_exact, is_allowed = np.zeros(len(keys), bool), *np.ones((3, len(keys)), bool)
-    follows, start = np.diff(keys) == 1, 0
-    for word, (own, variants), rarity in zip(query.words, found, rarities, strict=True):
-        span, start = slice(start, start + len(own)), start + len(own)
-        table = np.array([(v.strength, v.lists, v.is_typed, not v.is_other_word) for v in word.variants])
-        strengths, lists, is_typed, is_same_word = table.T[:, variants]
-        values = np.zeros(len(keys))
-        np.maximum.at(values, places[span], strengths * row_weights[span])
+    follows, end = keys[1:] == keys[:-1] + 1, 0
+    for word, by_variant, rarity in zip(query.words, found, rarities, strict=True):
+        values, (is_same_word, is_typed) = np.zeros(len(keys)), np.zeros((2, len(keys)), bool)
+        for variant, own in compress(zip(word.variants, by_variant, strict=True), map(len, by_variant)):
+            span = slice(end, end := end + len(own))
+            np.maximum.at(values, places[span], variant.strength * row_weights[span])
+            marked = variant.lists, not variant.is_other_word, variant.is_typed
+            for mask in compress((is_listed, is_same_word, is_typed), marked):
+                mask[places[span]] = True
         holds = values > 0
         scores += rarity * values
-        nearby[1:] += rarity * (holds[:-1] & follows & ~holds[1:])
-        nearby[:-1] += rarity * (holds[1:] & follows & ~holds[:-1])
-        is_listed[places[span][lists > 0]] = True
+        nearby[1:] += rarity * (follows & (holds[:-1] > holds[1:]))
+        nearby[:-1] += rarity * (follows & (holds[1:] > holds[:-1]))
         if not word.is_hint:
-            is_full &= np.bincount(places[span], is_same_word, len(keys)) > 0
-            is_exact &= np.bincount(places[span], is_typed, len(keys)) > 0
+            is_full &= is_same_word
+            is_exact &= is_typed
         if word.is_required:
             is_allowed &= holds
     scores += tuning.NEIGHBOUR * weights * nearby
     scores *= 1 + tuning.EVERY_WORD * (is_full & (weights == 1) & (len(query.terms) > 1))
-    bonus = np.zeros(len(keys))
     for own, earned in phrases:
-        span, start = slice(start, start + len(own)), start + len(own)
+        span = slice(end, end := end + len(own))
         np.maximum.at(bonus, places[span], earned * row_weights[span])
-    kept = np.flatnonzero(is_listed & is_allowed)
-    documents = reader.rows.documents(rows[first[kept]])
-    slots, scores = keys[kept] >> ORDINAL_BITS + 1, (scores + bonus)[kept].round(9)
-    return Events(slots, documents, scores, is_full[kept], is_exact[kept])
+    kept = (is_listed & is_allowed).nonzero()[0]
+    documents = reader.rows.documents(rows.take(first.take(kept)))
+    slots, scores = keys.take(kept) >> ORDINAL_BITS + 1, (scores + bonus).take(kept).round(9)
+    return Events(slots, documents, scores, is_full.take(kept), is_exact.take(kept))

@@ -4,22 +4,29 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from dsh_search_server.search.reader.catalog import recency
 from dsh_search_server.search.reader.database import Floats, Integers, Mask
 from dsh_search_server.search.reader.sessions import Sessions
 
 _FIRST_BATCH = 32
 
 
-def highest_first(sessions: Sessions, among: Mask, values: Floats | Integers) -> Iterator[int]:
-    """Yield slots. Ties go to the latest activity, and then to the lower id."""
-    slots, count = np.flatnonzero(among), _FIRST_BATCH
+def highest_first(
+    sessions: Sessions, among: Mask, values: Floats | Integers, count: int = _FIRST_BATCH
+) -> Iterator[int]:
+    """Yield slots, sorting `count` at first. Ties go to the latest activity, and then to the lower id."""
+    slots = among.nonzero()[0]
     while len(slots):
-        own = values[slots]
+        own = values.take(slots)
         is_next = own >= (np.partition(own, -count)[-count] if len(own) > count else own.min())
-        batch = zip((-own[is_next]).tolist(), slots[is_next].tolist(), strict=True)
-        yield from (slot for *_, slot in sorted((value, *recency(sessions[slot]), slot) for value, slot in batch))
-        slots, count = slots[~is_next], 4 * count
+        yield from in_order(sessions, slots.compress(is_next), own.compress(is_next))
+        slots, count = slots.compress(~is_next), 4 * count
+
+
+def in_order(sessions: Sessions, slots: Integers, *values: Floats | Integers) -> list[int]:
+    """Sort by the values, the last of which counts most."""
+    keys = sessions.id_order.take(slots), -sessions.columns["updated"].take(slots), *(-own for own in values)
+    ordered: list[int] = slots.take(np.lexsort(keys)).tolist()
+    return ordered
 
 
 def by_date(sessions: Sessions, among: Mask, newest_first: bool = True) -> Iterator[int]:

@@ -1,7 +1,8 @@
 """Ranks sessions: all of them by their words, and then the first few again by their best events."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain, islice
+from itertools import chain, groupby, islice
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +12,11 @@ from dsh_search_server.search import tuning
 from dsh_search_server.search.filters.scope import Scope
 from dsh_search_server.search.hits import Shown, highlighter_for, show
 from dsh_search_server.search.query.words import Analysis
-from dsh_search_server.search.ranking.events import rows_of_word, score_events
-from dsh_search_server.search.ranking.order import by_date, highest_first
+from dsh_search_server.search.ranking.events import Events, rows_of_word, score_events
+from dsh_search_server.search.ranking.order import by_date, highest_first, in_order
 from dsh_search_server.search.ranking.sessions import SessionScores, Statistics
-from dsh_search_server.search.reader.catalog import recency
+from dsh_search_server.search.reader.database import concatenate
+from dsh_search_server.storage.postings import differs
 
 
 class BestEvent(NamedTuple):
@@ -46,13 +48,11 @@ class SessionSearch:
         tiers = (self.listed & (scores.tiers == tier) for tier in range(scores.tiers.max(), -1, -1))
         ranked = chain.from_iterable(highest_first(sessions, tier, scores.scores) for tier in tiers)
         first = list(islice(ranked, tuning.RERANKED_SESSIONS))
-        best = self._best_events(first)
-
-        def rank(slot: int) -> tuple[object, ...]:
-            score = scores.scores[slot] + self._bonus(slot, best[slot]) * scores.penalties[slot]
-            return -scores.tiers[slot], -round(float(score), 9), *recency(sessions[slot])
-
-        return chain(sorted(first, key=rank), ranked)
+        best, slots = self._best_events(first), np.array(first, np.int64)
+        bonus = scores.penalties.take(slots) * [self._bonus(slot, best[slot]) for slot in first]
+        return chain(
+            in_order(sessions, slots, (scores.scores.take(slots) + bonus).round(9), scores.tiers.take(slots)), ranked
+        )
 
     def matches(self, slots: Sequence[int]) -> dict[int, SessionMatch]:
         found, matches = self._best_events(slots), {}
@@ -84,20 +84,24 @@ class SessionSearch:
 
     def _find_best(self, slots: list[int]) -> dict[int, BestEvent | None]:
         scope, scores, reader = self._scope, self.scores, self._scope.reader
-        among, room = self._sessions.mask(slots), np.full(len(self._sessions), tuning.MOST_EVENT_WORDS)
-        found = {}
-        for place in sorted(range(len(scores.weights)), key=lambda place: -scores.weights[place]):
-            word = self._query.words[place]
-            found[place] = rows_of_word(scope, word, among if word.is_required else among & (room > 0))
-            if any(variant.lists for variant in word.variants):
-                room[reader.slots_of(found[place].rows)] -= 1
-        phrases = [(rows[among[reader.slots_of(rows)]], earned) for rows, earned in scores.phrases]
+        among, words, found = self._sessions.mask(slots), self._query.words, {}
+        with_room, room = among.copy(), np.full(len(among), tuning.MOST_EVENT_WORDS, np.int16)
+        for place in sorted(range(len(words)), key=lambda place: -scores.weights[place]):
+            found[place] = rows_of_word(scope, words[place], among if words[place].is_required else with_room)
+            if len(words) > tuning.MOST_EVENT_WORDS and any(variant.lists for variant in words[place].variants):
+                room[reader.slots_of(concatenate(found[place]))] -= 1
+                with_room &= room > 0
+        phrases = [(reader.of_sessions(rows, among), earned) for rows, earned in scores.phrases]
         events = score_events(reader, self._query, [found[place] for place in sorted(found)], scores.weights, phrases)
-        bounds = np.searchsorted(events.slots, [slots, [slot + 1 for slot in slots]]).tolist()
-        best: dict[int, BestEvent | None] = dict.fromkeys(slots)
-        for slot, start, end in zip(slots, *bounds, strict=True):
-            if start < end:
-                own = events.scores[start:end]
-                tied = events.documents[start:end][own == (score := own.max())]
-                best[slot] = BestEvent(next(reader.documents.newest_first(tied)), float(score), end - start)
-        return best
+        return dict.fromkeys(slots) | dict(self._best_of_each(events))
+
+    def _best_of_each(self, events: Events) -> Iterator[tuple[int, BestEvent]]:
+        firsts = differs(events.slots).nonzero()[0]
+        hits, highest = np.diff(firsts, append=len(events.slots)), np.maximum.reduceat(events.scores, firsts)
+        is_best = events.scores == highest.repeat(hits)
+        tied = groupby(
+            zip(events.slots[is_best].tolist(), events.documents[is_best].tolist(), strict=True), itemgetter(0)
+        )
+        for (slot, own), score, count in zip(tied, highest.tolist(), hits.tolist(), strict=True):
+            newest = next(self._scope.reader.documents.newest_first([document for _, document in own]))
+            yield slot, BestEvent(newest, score, count)

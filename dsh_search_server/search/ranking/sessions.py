@@ -15,7 +15,7 @@ from dsh_search_server.search.ranking.events import KIND_WEIGHTS, document_keys,
 from dsh_search_server.search.ranking.evidence import Bm25, evidence_of
 from dsh_search_server.search.ranking.order import highest_first
 from dsh_search_server.search.ranking.phrases import phrase_rows
-from dsh_search_server.search.reader.database import Floats, Integers, Mask
+from dsh_search_server.search.reader.database import Floats, Integers, Mask, concatenate
 
 
 class Statistics(NamedTuple):
@@ -67,7 +67,7 @@ class SessionScores:
         self.scores = scores * self.penalties
         # What counts before any score, the weightiest first. A session of nothing but guesses comes last.
         has_quoted = np.all([scope.sessions, *(self._holds[place] for place in query.quoted)], axis=0)
-        self.tiers: Integers = 4 * has_quoted + 2 * has_exact_text + (is_sure | (len(query.terms) > 1))
+        self.tiers = np.int8(4) * has_quoted + np.int8(2) * has_exact_text + (is_sure | (len(query.terms) > 1))
 
     def missing(self, slot: int) -> tuple[str, ...]:
         return tuple(typed for typed, holds in self._terms.items() if not holds[slot])
@@ -91,7 +91,7 @@ class SessionScores:
             listed = listed & self._holds[place]
         is_settled = len(words) == 1 or not required
         for place in () if is_settled else required:
-            rows = rows_of_word(self._scope, words[place], listed).rows
+            rows = concatenate(rows_of_word(self._scope, words[place], listed))
             own = document_keys(reader, rows)
             is_kept = slice(None) if keys is None else np.isin(own, keys, kind="sort")
             keys, listed = own[is_kept], reader.sessions.mask(reader.slots_of(rows[is_kept]))
@@ -102,12 +102,13 @@ class SessionScores:
         sessions = self._scope.reader.sessions
         is_run = self.listed & (sessions.copies > tuning.REPEATS_BY_HAND)
         penalties, jobs = np.where(is_run, tuning.FURTHER_RUN, 1.0), defaultdict[int, list[int]](list)
-        for slot in islice(highest_first(sessions, is_run, scores), tuning.RUNS_CONSIDERED):
-            jobs[sessions[slot].prompts].append(slot)
+        best = list(islice(highest_first(sessions, is_run, scores, tuning.RUNS_CONSIDERED), tuning.RUNS_CONSIDERED))
+        for slot, prompts in zip(best, sessions.columns["prompts"].take(best).tolist(), strict=True):
+            jobs[prompts].append(slot)
         for runs in jobs.values():
             usual = scores[runs[tuning.REPEATS_BY_HAND]] if len(runs) > tuning.REPEATS_BY_HAND else 0
             penalties[runs[: tuning.FIRST_RUNS]] = tuning.FIRST_RUN
-            penalties[[slot for slot in runs if scores[slot] > tuning.UNUSUAL_RUN * usual]] = 1
+            penalties[[slot for slot in runs if scores.item(slot) > tuning.UNUSUAL_RUN * usual]] = 1
         return penalties
 
     def _phrase_bonus(self) -> tuple[Floats, Mask]:

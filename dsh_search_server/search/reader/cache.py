@@ -19,13 +19,15 @@ class Cache(Generic[V]):
         return entry[0] if (entry := self._entries.get(key)) else None
 
     def get(self, key: Hashable, compute: Callable[[], V]) -> V:
-        entries = self._entries
-        if entry := entries.get(key):
-            entries.move_to_end(key)
+        if entry := self._entries.get(key):
+            self._entries.move_to_end(key)
             return entry[0]
-        value = compute()
-        entries[key] = value, (size := self._size_of(value) + _OVERHEAD if self._size_of else 1)
-        self._room -= size
+        return self.put(key, compute())
+
+    def put(self, key: Hashable, value: V) -> V:
+        entries, size = self._entries, self._size_of(value) + _OVERHEAD if self._size_of else 1
+        self._room += entries.pop(key, (value, 0))[1] - size
+        entries[key] = value, size
         while self._room < 0 and len(entries) > 1:
             self._room += entries.popitem(last=False)[1][1]
         return value

@@ -1,7 +1,6 @@
 """This connection's view of the sessions: of all rows with one id, the one that counts."""
 
 import re
-from bisect import bisect_left, insort
 from collections.abc import Collection, Iterator
 
 from dsh_search_server.search.reader.database import Database
@@ -11,15 +10,10 @@ from dsh_search_server.storage.store import DISK, MEMORY
 
 _COLUMNS = ", ".join(SessionRow._fields)
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_FEW_CHANGES = 64
 
 
 def uuid_in(session_id: str) -> str:
     return uuid[0] if (uuid := _UUID.search(session_id)) else ""
-
-
-def recency(row: SessionRow) -> tuple[int, str]:
-    return -row.updated, row.id
 
 
 def _state(db: Database, schema: str) -> tuple[int, int]:
@@ -35,9 +29,7 @@ class Catalog:
 
     def __init__(self) -> None:
         self.version = 0
-        self.visible: dict[int, SessionRow] = {}  # By number. Only these rows' documents may be found.
-        self.recent: list[SessionRow] = []
-        self.by_id: dict[str, SessionRow] = {}
+        self.by_id: dict[str, SessionRow] = {}  # Only these rows' documents may be found.
         self.logs: dict[str, SessionRow] = {}  # The log that counts, even if unreadable or shadowed.
         self.unreadable: dict[int, SessionRow] = {}
         self.rows: dict[int, SessionRow] = {}
@@ -92,14 +84,11 @@ class Catalog:
                 if row.error:
                     self.unreadable[row.number] = row
         self.changed |= touched
-        is_few = len(touched) <= _FEW_CHANGES
         for session_id in touched:
-            self._choose(session_id, keep_order=is_few)
-        if not is_few:
-            self.recent = sorted(self.visible.values(), key=recency)
+            self._choose(session_id)
         self.version += 1
 
-    def _choose(self, session_id: str, keep_order: bool) -> None:
+    def _choose(self, session_id: str) -> None:
         live = log = None
         for row in self.rivals[session_id]:
             if not row.folder:
@@ -115,16 +104,8 @@ class Catalog:
         old, new = self.by_id.pop(session_id, None), live or self.readable_log(session_id)
         if not (old and new):
             self._id_text = None
-        if old:
-            # After a rebuild, another session may have taken the old row's number already.
-            if self.visible[old.number] is old:
-                del self.visible[old.number]
-            if keep_order:
-                del self.recent[bisect_left(self.recent, recency(old), key=recency)]
         if new:
-            self.by_id[session_id] = self.visible[new.number] = new
-            if keep_order:
-                insort(self.recent, new, key=recency)
+            self.by_id[session_id] = new
 
     def starting_with(self, start: str) -> Iterator[str]:
         """Yield the ids that start so, or whose UUID does."""

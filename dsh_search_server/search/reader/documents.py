@@ -17,7 +17,7 @@ from dsh_search_server.logs.records import LogEvent
 from dsh_search_server.search import tuning
 from dsh_search_server.search.reader.cache import Cache
 from dsh_search_server.search.reader.catalog import Catalog
-from dsh_search_server.search.reader.database import Database, Integers, schema_of
+from dsh_search_server.search.reader.database import Database, schema_of
 from dsh_search_server.storage.damage import Damage
 from dsh_search_server.storage.rows import StoredText, parts_of
 from dsh_search_server.storage.schema import SHADOWED, SURFACES, SessionRow, document_ids
@@ -28,7 +28,6 @@ from dsh_search_server.text.snippets import Text
 _BYTES_A_CHARACTER = 6
 _FIRST_TIES = 32
 _BYTES_OF_MATCHES = 12_000
-_Texts = tuple[Content, list[tuple[Kind, Text]]]
 
 
 class Outdated(Exception):
@@ -41,6 +40,7 @@ class Outdated(Exception):
 
 class StoredDocument(NamedTuple):
     id: int
+    row: int
     session: SessionRow
     seq: int
     time: int
@@ -67,14 +67,14 @@ def id_ranges(session: SessionRow) -> list[IdRange]:
     return [IdRange(DISK, first, first + session.first_ordinal - 1), own]
 
 
-def _size_of(texts: _Texts) -> int:
-    return sum(_BYTES_OF_MATCHES + _BYTES_A_CHARACTER * len(part.text) for _, part in texts[1])
+def _size_of(document: StoredDocument) -> int:
+    return sum(_BYTES_OF_MATCHES + _BYTES_A_CHARACTER * len(part.text) for _, part in document.parts)
 
 
 class Documents:
     def __init__(self, db: Database, catalog: Catalog) -> None:
         self._db, self._catalog, self._decompressor = db, catalog, zstandard.ZstdDecompressor()
-        self._texts: Cache[_Texts] = Cache(tuning.TEXT_CACHE_BYTES, _size_of)
+        self._known: Cache[StoredDocument] = Cache(tuning.TEXT_CACHE_BYTES, _size_of)
         # Documents in the file that continuations have amended.
         self.shadowed: set[int] = set()
         self.withdrawn: set[int] = set()
@@ -90,13 +90,13 @@ class Documents:
         self.shadowed = {document for document, is_withdrawn in found if not is_withdrawn}
         self.withdrawn = {document for document, is_withdrawn in found if is_withdrawn}
 
-    def newest_first(self, documents: Integers) -> Iterator[int]:
+    def newest_first(self, ids: list[int]) -> Iterator[int]:
         """Order some documents of one session by time, and then by seq."""
-        if len(documents) == 1:
-            yield int(documents[0])
+        if len(ids) == 1:
+            yield ids[0]
             return
         select = "SELECT -time, seq, id FROM {}.documents WHERE id IN carray(?) ORDER BY time DESC, seq LIMIT ?"
-        schemas, given, limit = {schema_of(min(ids := documents.tolist())), schema_of(max(ids))}, 0, _FIRST_TIES
+        schemas, given, limit = {schema_of(min(ids)), schema_of(max(ids))}, 0, _FIRST_TIES
         while given < len(ids):  # In a huge session thousands can tie, and a page needs few of them.
             found = [row for schema in schemas for row in self._db.rows(select.format(schema), (integers(ids), limit))]
             if len(found) < min(limit, len(ids)):
@@ -105,23 +105,9 @@ class Documents:
             given, limit = limit, 8 * limit
 
     def get(self, session: SessionRow, document: int) -> StoredDocument:
-        columns = "row, seq, time, type, surface, tool, checksum, offset, length, line"
-        found = self._db.rows(f"SELECT {columns} FROM {schema_of(document)}.documents WHERE id = ?", (document,))
-        try:
-            [(row, seq, time, event_type, surface, tool, expected, *location)] = found
-
-            def load() -> _Texts:
-                if location[0] is None:
-                    content = self._stored(document).content
-                else:
-                    content = self._logged(document, Location(*location), seq, time, expected)
-                return content, [(kind, Text(text)) for kind, text in parts_of(content)]
-
-            surface = SURFACES[SHADOWED if session.base and document in self.shadowed else surface]
-            text = self._texts.get((document, row), load)
-            return StoredDocument(document, session, seq, time, DOCUMENT_TYPES[event_type], surface, tool, *text)
-        except (ValueError, TypeError, IndexError, zstandard.ZstdError) as error:
-            raise Damage("a document's row is missing or garbled") from error
+        """Whatever changes a document also changes its session's row."""
+        found = self._known.get(document, lambda: self._read(session, document))
+        return found if found.session is session else self._known.put(document, self._read(session, document, found))
 
     def arguments(self, document: StoredDocument) -> dict[str, Any] | None:
         """Return a tool call's arguments as they ran."""
@@ -130,6 +116,28 @@ class Documents:
         if location[0] is None:
             return self._stored(document.id).arguments
         return tool_arguments(self._event(document.id, Location(*location)), bool(document.session.masks_secrets))
+
+    def _read(self, session: SessionRow, document: int, before: StoredDocument | None = None) -> StoredDocument:
+        columns = "row, seq, time, type, surface, tool, checksum, offset, length, line"
+        found = self._db.rows(f"SELECT {columns} FROM {schema_of(document)}.documents WHERE id = ?", (document,))
+        try:
+            [(row, seq, time, event_type, surface, tool, expected, *location)] = found
+            if before and before.row == row:
+                content, parts = before.content, before.parts
+            else:
+                is_stored = location[0] is None
+                content = (
+                    self._stored(document).content
+                    if is_stored
+                    else self._logged(document, Location(*location), seq, time, expected)
+                )
+                parts = [(kind, Text(text)) for kind, text in parts_of(content)]
+            surface = SURFACES[SHADOWED if session.base and document in self.shadowed else surface]
+            return StoredDocument(
+                document, row, session, seq, time, DOCUMENT_TYPES[event_type], surface, tool, content, parts
+            )
+        except (ValueError, TypeError, IndexError, zstandard.ZstdError) as error:
+            raise Damage("a document's row is missing or garbled") from error
 
     def _stored(self, document: int) -> StoredText:
         [(text,)] = self._db.rows(f"SELECT text FROM {schema_of(document)}.texts WHERE id = ?", (document,))

@@ -43,7 +43,8 @@ class Matcher:
                 found.append(reader.rows_where(postings.have_start(phrase.tokens[0]), among))
             elif phrase.unfinished:
                 found.append(reader.of_sessions(postings.completions(phrase.tokens[0]).rows, among))
-        return concatenate(found)
+        rows = concatenate(found)
+        return rows.compress(differs(rows))
 
     def everywhere(self, phrase: Phrase) -> Integers:
         """Return the visible rows that hold a phrase of several terms."""
@@ -62,19 +63,19 @@ class Matcher:
             return self._checked_on_text(phrase, self._among(Phrase(finished[: tuning.LONGEST_PHRASE]), candidates))
         if not (len(candidates) and phrase.unfinished):
             return self._among(phrase, candidates)
+        if not term_of(finished):
+            candidates = self._finished(finished, candidates, among)
         # FTS5 would merge all postings of the prefix, so it is asked that only as a last resort.
         if is_indexed(last):
-            candidates = candidates[self._postings.have_start(last).take(candidates)]
-            if len(head) > 1:
-                candidates = self._among(Phrase(finished), candidates)
+            candidates = candidates.compress(self._postings.have_start(last).take(candidates))
             is_few = len(candidates) <= tuning.TEXTS_CHECKED
             return self._checked_on_text(phrase, candidates) if is_few else self._among(phrase, candidates)
         by_term = self._completed(last, candidates)
         if len(by_term) > tuning.COMPLETIONS_SEARCHED_APART:
             return self._among(phrase, distinct(concatenate(list(by_term.values()))))
-        return distinct(concatenate([self._completed_by((*head, term), rows, among) for term, rows in by_term.items()]))
+        return distinct(concatenate([self._finished((*head, term), rows, among) for term, rows in by_term.items()]))
 
-    def _completed_by(self, tokens: Tokens, candidates: Integers, among: Mask) -> Integers:
+    def _finished(self, tokens: Tokens, candidates: Integers, among: Mask) -> Integers:
         if among is self._reader.sessions.visible:  # The next keystroke will want most of these again.
             return self._known.get(Phrase(tokens), lambda: self._among(Phrase(tokens), candidates))
         return self._among(Phrase(tokens), candidates)
@@ -91,7 +92,7 @@ class Matcher:
         for term in rarest_first[: tuning.MOST_TERMS_MET]:
             worth = tuning.POSTINGS_A_CANDIDATE * (4 if postings.is_cached(term) else 1)
             if len(candidates) and postings.size(term) <= worth * len(candidates):
-                candidates = candidates[self._reader.rows.mask(postings.rows((term,))).take(candidates)]
+                candidates = self._common(candidates, postings.rows((term,)))
         return candidates
 
     def _completed(self, prefix: str, candidates: Integers) -> dict[str, Integers]:
@@ -108,7 +109,10 @@ class Matcher:
         if not len(candidates):
             return candidates
         found = self._reader.positions.rows_with(phrase, candidates)
-        return found[self._reader.rows.mask(candidates).take(found)] if len(found) else found
+        return self._common(found, candidates)
+
+    def _common(self, rows: Integers, others: Integers) -> Integers:
+        return rows.compress(self._reader.rows.mask(others).take(rows)) if len(rows) else rows
 
     def _checked_on_text(self, phrase: Phrase, candidates: Integers) -> Integers:
         pattern = Pattern([phrase])

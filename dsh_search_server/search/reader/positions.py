@@ -5,7 +5,7 @@ Rows never change, so what was read from a range of rows stays true, whatever is
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import groupby
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -49,19 +49,20 @@ class Positions:
 
     def _ranges(self, schema: str, candidates: Integers, parts_shards: bool) -> Iterator[_Range]:
         """A shard in which few sessions have a candidate is searched a session at a time."""
-        rows = np.sort(candidates[candidates > 0] if schema == DISK else -candidates[candidates < 0])
+        rows = candidates.compress(candidates > 0) if schema == DISK else -candidates.compress(candidates < 0)
+        rows.sort()
         if not len(rows):
             return
         shards, first_rows = self._shards[schema]
-        places, numbers = np.searchsorted(first_rows, rows, "right") - 1, self._rows.number.take(signed(schema, rows))
-        firsts = np.flatnonzero(differs(places) | differs(numbers))
-        columns = places[firsts], rows[firsts], rows[np.append(firsts[1:], 0) - 1], numbers[firsts]
-        for place, group in groupby(zip(*(column.tolist() for column in columns), strict=True), lambda run: run[0]):
-            runs = [_Range(schema, shards[place], *run[1:]) for run in group]
-            if parts_shards and len(runs) <= tuning.SESSIONS_SEARCHED_APART:
-                yield from runs
+        for shard, own in zip(shards, np.split(rows, np.searchsorted(rows, first_rows[1:])), strict=True):
+            if not len(own):
+                continue
+            numbers = self._rows.number.take(signed(schema, own))
+            if parts_shards and len(firsts := differs(numbers).nonzero()[0]) <= tuning.SESSIONS_SEARCHED_APART:
+                for first, end in pairwise([*firsts.tolist(), len(own)]):
+                    yield _Range(schema, shard, own.item(first), own.item(end - 1), numbers.item(first))
             else:
-                yield _Range(schema, shards[place], runs[0].first, runs[-1].last)
+                yield _Range(schema, shard, own.item(0), own.item(-1))
 
     def _match(self, spelled: str, within: _Range) -> Integers:
         schema, shard, first, last, session = within

@@ -3,6 +3,7 @@
 import numpy as np
 
 from dsh_search_server.search import tuning
+from dsh_search_server.search.reader.cache import Cache
 from dsh_search_server.search.reader.catalog import Catalog
 from dsh_search_server.search.reader.database import Database, Integers, Mask, concatenate, schema_of
 from dsh_search_server.search.reader.documents import Documents
@@ -27,6 +28,7 @@ class IndexReader:
         self.version = -1
         self._generations: dict[str, int] = {}
         self._extents: dict[int, list[range]] = {}  # By slot.
+        self._masks: Cache[Mask] = Cache(2)
         self._unread_words: set[str] = set()
         self._last_numbers = {DISK: 0, MEMORY: 0}
         catalog.changed.update(catalog.by_id)
@@ -60,23 +62,27 @@ class IndexReader:
     def slots_of(self, rows: Integers) -> Integers:
         return np.right_shift(self.rows.key.take(rows), ROLE_BITS, dtype=np.int64)
 
-    def of_sessions(self, rows: Integers, among: Mask) -> Integers:
-        return rows.compress(among.take(self.slots_of(rows))) if len(rows) else rows
+    def rows_of(self, *slots: int) -> Integers:
+        """Sessions that were written at the same time have rows in each other's extents."""
+        rows = concatenate([np.arange(own.start, own.stop) for slot in slots for own in self._extents_of(slot)])
+        return rows.compress(self.sessions.mask(slots).take(self.slots_of(rows)))
 
-    def rows_of(self, slot: int) -> Integers:
-        rows = self._in_extents([slot])
-        return rows[np.equal(self.slots_of(rows), slot)]
+    def of_sessions(self, rows: Integers, among: Mask) -> Integers:
+        if len(rows) > tuning.ROWS_LOOKED_UP and (mask := self._rows_of_few(among)) is not None:
+            return rows.compress(mask.take(rows))
+        return rows.compress(among.take(self.slots_of(rows)))
 
     def rows_where(self, holds: Mask, among: Mask) -> Integers:
-        """Return those rows of some sessions for which `holds` is true. A row may come more than once."""
-        if len(slots := np.flatnonzero(among)) > tuning.SESSIONS_READ_APART:
-            return self.of_sessions(np.flatnonzero(holds), among)
-        rows = self._in_extents(slots.tolist())
-        return self.of_sessions(rows.compress(holds.take(rows)), among)
+        """Return those rows of some sessions for which `holds` is true."""
+        if (mask := self._rows_of_few(among)) is not None:
+            return np.flatnonzero(holds & mask)
+        return self.of_sessions(np.flatnonzero(holds), among)
 
-    def _in_extents(self, slots: list[int]) -> Integers:
-        """Sessions that were written at the same time have rows in each other's extents."""
-        return concatenate([np.arange(own.start, own.stop) for slot in slots for own in self._extents_of(slot)])
+    def _rows_of_few(self, among: Mask) -> Mask | None:
+        """Every word of a query is sought in the same few sessions."""
+        if len(slots := among.nonzero()[0]) > tuning.SESSIONS_READ_APART:
+            return None
+        return self._masks.get((self.version, slots.tobytes()), lambda: self.rows.mask(self.rows_of(*slots.tolist())))
 
     def _extents_of(self, slot: int) -> list[range]:
         if slot not in self._extents:

@@ -50,7 +50,7 @@ class RowMap:
         return mask
 
     def documents(self, rows: Integers) -> Integers:
-        return self.number[rows].astype(np.int64) << ORDINAL_BITS | self.ordinal[rows]
+        return self.number.take(rows).astype(np.int64) << ORDINAL_BITS | self.ordinal.take(rows)
 
     def with_other_parts(self, rows: Integers) -> Integers:
         """Add the answer that goes with each reasoning, and the reverse."""
@@ -89,8 +89,8 @@ class RowMap:
             rows = concatenate(self._changed)
         else:
             self.key, self._slot_of_number = np.empty_like(self.number), slot_of_number.copy()
-        shifted = (slot_of_number << ROLE_BITS).astype(np.int32)
-        self.key[rows], self._changed = shifted[self.number[rows]] | ROLE_OF_LABEL[self.label[rows]], []
+        self.key[rows] = (slot_of_number << ROLE_BITS)[self.number[rows]] | ROLE_OF_LABEL[self.label[rows]]
+        self._changed = []
 
     def restore_bases(self) -> None:
         rows, numbers = self._superseded

@@ -40,6 +40,7 @@ class Sessions:
         self.forks: set[int] = set()
         self._numbers = 0, 0  # The highest in the file and in memory.
         self._copies: Floats | None = None
+        self._id_order: Integers = np.zeros(1, np.int64)
         self._folders_by_token: dict[str, set[str]] | None = None
 
     def __len__(self) -> int:
@@ -61,6 +62,14 @@ class Sessions:
         if self._copies is None:
             self._copies = self.copies_among(self.visible)
         return self._copies
+
+    @property
+    def id_order(self) -> Integers:
+        """For each session, its place when the ids are sorted."""
+        if len(self._id_order) < len(self):
+            self._id_order = np.zeros(len(self), np.int64)
+            self._id_order[list(map(self.slots.__getitem__, sorted(self.slots)))] = np.arange(len(self.slots))
+        return self._id_order
 
     def copies_among(self, among: Mask) -> Floats:
         prompts, copies = self.columns["prompts"][among], np.ones(len(self))
