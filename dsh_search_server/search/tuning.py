@@ -88,7 +88,7 @@ ROWS_LOOKED_UP = 2000
 # A phrase is sought in the rows where its rarest terms meet. A term is read for that if its list is short enough.
 MOST_TERMS_MET = 4
 POSTINGS_A_CANDIDATE = 100
-SESSIONS_SEARCHED_APART = 4  # With more in one shard, FTS5 is asked about all of the shard at once.
+POSTINGS_A_SESSION = 100  # FTS5 walks so many in the time that it takes to be asked about one session.
 COMPLETIONS_SEARCHED_APART = 200  # With more, it is asked for the prefix.
 LONGEST_PHRASE = 48  # Tokens given to FTS5 at once. A longer phrase is checked on the text.
 TEXTS_CHECKED = 32

@@ -66,15 +66,16 @@ def unpack_words(blob: bytes) -> list[str]:
 
 
 def add_chunk(db: apsw.Connection, shard: int, first_row: int, records: bytes, postings: PostingBuffer) -> None:
+    if is_large := postings.size > MOST_BUFFERED:
+        merge_small_chunks(db, shard)
+    _insert(db, shard, first_row, records, postings.merged(), is_large)
     small = _small_chunks(db, shard)
-    is_large = postings.size + sum(chunk.buffered or 0 for chunk in small) > MOST_BUFFERED
-    _insert(db, shard, first_row, records, postings.merged(), is_large and not small)
-    if small and (is_large or len(small) >= _MOST_SMALL_CHUNKS):
-        _merge(db, _small_chunks(db, shard), is_large)
+    if (is_large := sum(chunk.buffered or 0 for chunk in small) > MOST_BUFFERED) or len(small) > _MOST_SMALL_CHUNKS:
+        _merge(db, small, is_large)
 
 
-def close_shard(db: apsw.Connection, shard: int) -> None:
-    """No more rows will come, so readers should not have to hold its last postings in memory."""
+def merge_small_chunks(db: apsw.Connection, shard: int) -> None:
+    """No more will follow them, so readers should not have to hold their postings in memory."""
     _merge(db, _small_chunks(db, shard), is_large=True)
 
 
@@ -103,7 +104,8 @@ def _merge(db: apsw.Connection, chunks: list[Chunk], is_large: bool) -> None:
         return
     (_, shard, first_row, *_), postings, records = chunks[0], PostingBuffer(), []
     is_kept = np.zeros(sum(chunk.rows for chunk in chunks), bool)
-    kept = db.execute(f"SELECT rowid - ?1 FROM main.text_{shard} WHERE rowid >= ?1", (first_row,)).fetchall()
+    select = f"SELECT rowid - ?1 FROM main.text_{shard} WHERE rowid >= ?1 AND rowid < ?1 + ?2"
+    kept = db.execute(select, (first_row, len(is_kept))).fetchall()
     try:
         is_kept[np.array(kept, np.int64)] = True
         for chunk in chunks:
@@ -122,23 +124,32 @@ def _lists_of(db: apsw.Connection, chunk: Chunk) -> Iterator[PostingLists]:
     found = db.execute(select, (chunk.number,)).fetchall()
     for start in range(0, len(found), _LISTS_AT_ONCE):
         terms, sizes, blobs = zip(*found[start : start + _LISTS_AT_ONCE], strict=True)
-        yield PostingLists(list(terms), np.array(sizes), unpack_apart(sizes, blobs, [0] * len(sizes)).astype(np.uint16))
+        yield PostingLists(
+            b"\n".join(terms), np.array(sizes), unpack_apart(sizes, blobs, [0] * len(sizes)).astype(np.uint16)
+        )
 
 
 def _insert(
     db: apsw.Connection, shard: int, first_row: int, records: bytes, lists: PostingLists, is_large: bool
 ) -> None:
     pack, row_count = compressor(), len(records) // ROW_RECORD.itemsize
-    lines = b"\n".join([b"", *lists.terms])
     buffer = (None, None) if is_large else (len(lists.rows), pack_together(lists))
     db.execute(
-        "INSERT INTO main.chunks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
-        (shard, first_row, row_count, *buffer, pack(records), pack(b"".join(_WORD.findall(lines)))),
+        "INSERT INTO main.chunks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (
+            shard,
+            first_row,
+            row_count,
+            len(lists.sizes),
+            *buffer,
+            pack(records),
+            pack(b"".join(_WORD.findall(b"\n" + lists.terms))),
+        ),
     )
     if is_large:
-        chunk, terms = db.last_insert_rowid(), lines.decode().split("\n")[1:]
+        chunk, terms = db.last_insert_rowid(), lists.terms.decode().split()
         gaps = (blob if len(blob) < _LONG_LIST else _add_long_list(db, blob) for blob in pack_apart(lists))
-        values = zip(repeat(chunk), terms, lists.sizes.tolist(), list(gaps))
+        values = zip(repeat(chunk), terms, lists.sizes.tolist(), gaps)
         db.executemany("INSERT INTO main.terms VALUES (?, ?, ?, ?)", values)
         starts = ((chunk, *start) for start in pack_starts(terms, lists, row_count))
         db.executemany("INSERT INTO main.starts VALUES (?, ?, ?)", starts)

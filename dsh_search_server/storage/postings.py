@@ -14,19 +14,17 @@ from numpy.typing import NDArray
 
 from dsh_search_server.storage.compression import compressor, decompress
 from dsh_search_server.storage.damage import Damage
-from dsh_search_server.text.morphology import STOP_WORDS
 
 Integers = NDArray[np.int64]
 
 # Rows are counted from the first of a chunk, and a chunk is at most a shard.
 MOST_ROWS = 1 << 16
 _SHORTEST_COMPRESSED = 48
-# They are scored only in a query of nothing else, and their repeats would be a fifth of all postings.
-_NOT_COUNTED = frozenset(word.encode() for word in STOP_WORDS)
+_LIST_BITS = 32
 
 
 class PostingLists(NamedTuple):
-    terms: list[bytes]
+    terms: bytes  # Parted by white space.
     sizes: Integers
     rows: NDArray[np.uint16]  # One list after another, each in order.
 
@@ -38,39 +36,53 @@ class PostingLists(NamedTuple):
         """Drop the other rows, and the terms that only they had."""
         kept = is_kept.take(self.rows)
         sizes = np.add.reduceat(kept, self.bounds[:-1], dtype=np.int64) if self.terms else self.sizes
-        return PostingLists(list(compress(self.terms, sizes.tolist())), sizes[sizes > 0], self.rows[kept])
+        return PostingLists(b"\n".join(compress(self.terms.split(), sizes.tolist())), sizes[sizes > 0], self.rows[kept])
 
 
 class PostingBuffer:
-    """Gathers the lists of many batches."""
+    """Gathers the lists of many batches, which must come in the order of their rows."""
 
     def __init__(self) -> None:
         self.size = 0
         self._ids: dict[bytes, int] = defaultdict(count().__next__)
-        self._added: list[tuple[Integers, Integers, NDArray[np.uint16]]] = []
+        self._term_ids: list[NDArray[np.int32]] = []
+        self._sizes: list[NDArray[np.int32]] = []
+        self._rows: list[NDArray[np.uint16]] = []
+
+    @property
+    def terms(self) -> int:
+        return len(self._ids)
 
     def add(self, lists: PostingLists, first_row: int) -> None:
-        ids = np.fromiter(map(self._ids.__getitem__, lists.terms), np.int64, len(lists.terms))
-        self._added.append((ids, lists.sizes, lists.rows + np.uint16(first_row)))
+        self._term_ids.append(np.fromiter(map(self._ids.__getitem__, lists.terms.split()), np.int32, len(lists.sizes)))
+        self._sizes.append(lists.sizes.astype(np.int32))
+        self._rows.append(lists.rows + np.uint16(first_row))
         self.size += len(lists.rows)
 
     def merged(self) -> PostingLists:
-        """Return one list for each term, in the order of the terms."""
+        """Return one list for each term. The terms are in order, one to a line."""
         if not self.size:
-            return PostingLists([], np.zeros(0, np.int64), np.zeros(0, np.uint16))
-        terms, places = sorted(self._ids), np.zeros(len(self._ids), np.int64)
-        places[list(map(self._ids.__getitem__, terms))] = np.arange(len(terms))
-        ids, sizes, rows = map(np.concatenate, zip(*self._added, strict=True))
-        keys = np.repeat(places[ids] * MOST_ROWS, sizes)
-        keys |= rows
-        keys.sort()
-        bounds, is_kept = keys.searchsorted(np.arange(len(terms) + 1) * MOST_ROWS), np.ones(len(keys), bool)
-        sizes = np.diff(bounds)
-        for place in places[[self._ids[word] for word in _NOT_COUNTED & self._ids.keys()]].tolist():
-            own = slice(bounds[place], bounds[place + 1])
-            is_kept[own] = differs(keys[own])
-            sizes[place] = np.count_nonzero(is_kept[own])
-        return PostingLists(terms, sizes, keys.astype(np.uint16)[is_kept])
+            return PostingLists(b"", np.zeros(0, np.int64), np.zeros(0, np.uint16))
+        terms, place_of_id = sorted(self._ids), np.zeros(self.terms, np.int64)
+        place_of_id[np.fromiter(map(self._ids.__getitem__, terms), np.int64)] = np.arange(len(terms))
+        places, sizes = place_of_id.take(np.concatenate(self._term_ids)), np.concatenate(self._sizes)
+        totals = np.bincount(places, sizes).astype(np.int64)
+        order, ends = sorting(places, _LIST_BITS), np.empty_like(sizes)
+        ends[order] = sizes.take(order).cumsum(dtype=np.int32)
+        rows, done = np.empty(self.size, np.uint16), 0
+        for own_sizes, own_rows in zip(self._sizes, self._rows, strict=True):
+            own_ends = ends[done : (done := done + len(own_sizes))]
+            rows[(own_ends - own_sizes.cumsum()).repeat(own_sizes) + np.arange(len(own_rows))] = own_rows
+        return PostingLists(b"\n".join(terms), totals, rows)
+
+
+def sorting(values: Integers, bits: int) -> Integers:
+    """As a stable `np.argsort`, several times faster. Each place takes so many bits, and pushes out its value's top."""
+    keys = values << bits
+    keys |= np.arange(len(values))
+    keys.sort()
+    keys &= (1 << bits) - 1
+    return keys
 
 
 def differs(values: NDArray[np.integer]) -> NDArray[np.bool_]:
@@ -88,7 +100,7 @@ def distinct(values: Integers) -> Integers:
 
 
 def pack_together(lists: PostingLists) -> bytes:
-    columns = b" ".join(lists.terms), lists.sizes.astype("<u4").tobytes(), lists.rows.astype("<u2").tobytes()
+    columns = lists.terms, lists.sizes.astype("<u4").tobytes(), lists.rows.astype("<u2").tobytes()
     return compressor()(msgspec.msgpack.encode(columns))
 
 
@@ -97,15 +109,16 @@ def unpack_together(blob: bytes) -> PostingLists:
         terms, sizes, rows = msgspec.msgpack.decode(decompress(blob), type=tuple[bytes, bytes, bytes])
     except msgspec.DecodeError as error:
         raise Damage("a chunk's postings are garbled") from error
-    return PostingLists(terms.split(), np.frombuffer(sizes, "<u4").astype(np.int64), np.frombuffer(rows, "<u2"))
+    return PostingLists(terms, np.frombuffer(sizes, "<u4").astype(np.int64), np.frombuffer(rows, "<u2"))
 
 
 def pack_apart(lists: PostingLists) -> Iterator[bytes]:
     """Yield each list as the gaps between its rows: their low bytes, and then their high bytes, which are mostly 0."""
     bounds, pack = lists.bounds, compressor()
-    gaps = np.diff(lists.rows, prepend=np.uint16(0))
-    gaps[bounds[:-1]] = lists.rows[bounds[:-1]]
-    low, high = gaps.astype(np.uint8).tobytes(), (gaps >> 8).astype(np.uint8).tobytes()
+    gaps, firsts = lists.rows.astype("<u2"), np.array(bounds[:-1], np.int64)
+    gaps[1:] -= lists.rows[:-1]
+    gaps[firsts] = lists.rows[firsts]
+    low, high = gaps.view(np.uint8)[::2].tobytes(), gaps.view(np.uint8)[1::2].tobytes()
     for start, end in pairwise(bounds):
         blob = low[start:end] + high[start:end]
         yield blob if end - start < _SHORTEST_COMPRESSED else pack(blob)

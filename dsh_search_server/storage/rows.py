@@ -104,8 +104,8 @@ def to_rows(changes: Changes) -> Rows:
         if document.content.kind == "prompt":  # An automated job's prompt often differs only in a date or a number.
             prompts += zlib.crc32(b" ".join(streams[row][:_PROMPT_COMPARED].translate(None, b"0123456789").split()))
     weights = OCCURRENCE_OF_LABEL.take([label for _, label in records])
-    postings = list(invert(streams, is_counted=weights > 0))
-    length = sum(int((weights * np.array(is_lasting)).take(lists.rows).sum()) for lists in postings)
+    pieces = list(invert(streams, is_counted=weights > 0))
+    postings, length = [lists for lists, _ in pieces], sum(int(terms @ (weights * is_lasting)) for _, terms in pieces)
     return Rows(
         changes.withdrawn, documents, texts, records, streams, postings,
         changes.shadows, changes.copies, changes.files, changes.characters,

@@ -138,7 +138,7 @@ CREATE TABLE extents (
 ) WITHOUT ROWID;
 -- A run of a shard's rows. A reader loads the records and the words of every chunk, and the postings of a small one.
 CREATE TABLE chunks (
-    chunk INTEGER PRIMARY KEY AUTOINCREMENT, shard INTEGER, first_row INTEGER, rows INTEGER,
+    chunk INTEGER PRIMARY KEY AUTOINCREMENT, shard INTEGER, first_row INTEGER, rows INTEGER, terms INTEGER,
     buffered INTEGER,  -- How many postings are in `lists`. NULL if they are in the tables below.
     lists BLOB, records BLOB, words BLOB
 );

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 from itertools import count, repeat
+from typing import NamedTuple
 
 import apsw
 import numpy as np
 
-from dsh_search_server.storage.chunks import add_chunk, close_shard
+from dsh_search_server.storage.chunks import add_chunk, merge_small_chunks
 from dsh_search_server.storage.damage import checked
 from dsh_search_server.storage.postings import MOST_ROWS, PostingBuffer
 from dsh_search_server.storage.rows import Rows
@@ -14,10 +15,23 @@ from dsh_search_server.storage.schema import ROW_RECORD, session_token, shard_sc
 
 # A shard of this much text takes about 25 MB.
 SHARD_CHARACTERS = 48 << 20
+# Writing or merging its postings takes some 200 bytes of memory for each term. Most text has a third as many.
+_SHARD_TERMS = 250_000
 # FTS5 merges segments by their age, whatever their size. So once small commits follow a large one, they get a
 # new shard, or the large segment would be written again and again.
 _LARGE_COMMIT = 4 << 20
 _SMALL_COMMIT = 256 << 10
+
+
+class _Room(NamedTuple):
+    """What a shard can still take. Only the limit on rows is strict."""
+
+    characters: int = 0
+    terms: int = 0
+    end_row: int = 0
+
+    def takes(self, characters: int, terms: int, end_row: int) -> bool:
+        return characters < self.characters and terms < self.terms and end_row <= self.end_row
 
 
 class ShardWriter:
@@ -25,19 +39,20 @@ class ShardWriter:
 
     def __init__(self, db: apsw.Connection) -> None:
         self._db = db
-        self._shard = self._room = self._first_row = self._next_row = self._end_row = self._characters = 0
+        self._shard = self._first_row = self._next_row = self._characters = 0
+        self._room = _Room()
         self._records: list[bytes] = []
         self._postings = PostingBuffer()
 
     @property
     def is_full(self) -> bool:
-        return bool(self._records) and self._characters >= self._room
+        return bool(self._records) and not self._room.takes(self._characters, self._postings.terms, self._next_row)
 
     def add(self, number: int, rows: Rows) -> int:
         """Return the number of the first of the rows."""
         if not rows.records:
             return 0
-        if self._characters >= self._room or self._next_row + len(rows.records) > self._end_row:
+        if not self._room.takes(self._characters, self._postings.terms, self._next_row + len(rows.records)):
             self.flush()
             self._open(len(rows.records))
         db, shard, first = self._db, self._shard, self._next_row
@@ -75,20 +90,21 @@ class ShardWriter:
                 (self._characters, self._shard),
             )
             self._db.execute("UPDATE main.state SET last_row = ?", (self._next_row - 1,))
-            self._records, self._postings, self._characters, self._room = [], PostingBuffer(), 0, 0
+            self._records, self._postings, self._characters, self._room = [], PostingBuffer(), 0, _Room()
 
     def _open(self, rows: int) -> None:
         db = self._db
         self._first_row = self._next_row = checked(db.execute("SELECT last_row FROM main.state").get, int) + 1
-        newest = """SELECT shard, first_row, characters, largest_commit, latest_commit FROM main.shards
-            ORDER BY shard DESC LIMIT 1"""
-        found = db.execute(newest).get or (0, 0, SHARD_CHARACTERS, 0, 0)
-        self._shard, first_row, characters, largest, latest = checked(found, tuple[int, int, int, int, int])
-        is_full = characters >= SHARD_CHARACTERS or self._next_row + rows > first_row + MOST_ROWS
-        if is_full or (largest >= _LARGE_COMMIT and latest < _SMALL_COMMIT):
-            close_shard(db, self._shard)
-            self._shard, first_row, characters = _add_shard(db, self._next_row), self._next_row, 0
-        self._room, self._end_row = SHARD_CHARACTERS - characters, first_row + MOST_ROWS
+        newest = """SELECT shard, first_row, characters, largest_commit, latest_commit,
+            (SELECT ifnull(sum(terms), 0) FROM main.chunks WHERE shard = shards.shard)
+            FROM main.shards ORDER BY shard DESC LIMIT 1"""
+        found = db.execute(newest).get or (0, 0, SHARD_CHARACTERS, 0, 0, 0)
+        self._shard, first_row, characters, largest, latest, terms = checked(found, tuple[int, int, int, int, int, int])
+        self._room = _Room(SHARD_CHARACTERS - characters, _SHARD_TERMS - terms, first_row + MOST_ROWS)
+        if not self._room.takes(0, 0, self._next_row + rows) or (largest >= _LARGE_COMMIT and latest < _SMALL_COMMIT):
+            merge_small_chunks(db, self._shard)
+            self._shard = _add_shard(db, self._next_row)
+            self._room = _Room(SHARD_CHARACTERS, _SHARD_TERMS, self._next_row + MOST_ROWS)
 
 
 def _add_shard(db: apsw.Connection, first_row: int) -> int:

@@ -1,4 +1,8 @@
-"""Finds the postings of some rows with numpy. A Python object for each token would cost twice the time."""
+"""Finds the postings of some rows with numpy. A Python object for each token would cost twice the time.
+
+Every token is a term. So are two in a row, if both are characters of an unspaced script or both are small numbers:
+most Chinese words and versions are such pairs, and either half alone is in a great many rows.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,73 +10,103 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from dsh_search_server.storage.postings import Integers, PostingLists, differs
+from dsh_search_server.storage.postings import Integers, PostingLists, differs, sorting
 from dsh_search_server.text.characters import MARKER
+from dsh_search_server.text.morphology import STOP_WORDS
+from dsh_search_server.text.query import Tokens
 
-_PIECE = 1 << 20  # Bounds the memory that a huge text takes.
-_PLACE_BITS = np.uint64(20)
+Hashes = NDArray[np.uint64]
+
+_PIECE = 1 << 18  # Small enough for its arrays to stay in the processor's cache.
+_PLACE_BITS = 20
 _WORD = 8
-_SPACE = re.compile(rb"\s")
+_TWO_TOKENS = re.compile(rb"(\S*)\s*\S*")
 _FIRST_BYTES = np.array([(1 << 8 * count) - 1 for count in range(_WORD + 1)], np.uint64)
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _VECTORIZED_BYTES = 32
-_CHARACTER = MARKER.encode()
-_PAIR = re.compile(rb"(%b\S+)(?=\s+(%b\S+))" % (_CHARACTER, _CHARACTER))
+
+# Stop words are scored only in a query of nothing else, so their many repeats are left out. A table finds them.
+_STOP_HASHES = np.array(sorted(word for word in STOP_WORDS if len(word) <= _WORD), f"S{_WORD}").view("<u8") * _ODD
+_STOP_SHIFT, _STOP_WORD_AT = np.uint64(47), np.zeros(1 << 17, np.uint64)
+_STOP_WORD_AT[_STOP_HASHES >> _STOP_SHIFT] = _STOP_HASHES
+
+_JOINER = "."
+_SMALL_NUMBERS = frozenset(f"{number:0{width}}" for width in (1, 2) for number in range(10**width))
+# By a token's first two bytes: 1 for a character, and 2 for a number if there is no third byte.
+_SORT_OF_PAIR = np.zeros(1 << 16, np.uint8)
+_SORT_OF_PAIR[int.from_bytes(MARKER.encode(), "little")] = 1
+_SORT_OF_PAIR[[int.from_bytes(number.encode(), "little") for number in _SMALL_NUMBERS]] = 2
 
 
-def invert(rows: Sequence[bytes], is_counted: NDArray[np.bool_]) -> Iterator[PostingLists]:
-    """Yield the lists of one piece of the text after another."""
-    rows = list(map(_with_pairs, rows))
+def term_of(tokens: Tokens) -> str | None:
+    """Return the term whose postings are those of these tokens, if there is one."""
+    is_pair = len(tokens) == 2 and (_SMALL_NUMBERS.issuperset(tokens) or all(t.startswith(MARKER) for t in tokens))
+    return _JOINER.join(tokens) if len(tokens) == 1 or is_pair else None
+
+
+def invert(rows: Sequence[bytes], is_counted: NDArray[np.bool_]) -> Iterator[tuple[PostingLists, Integers]]:
+    """For one piece of the text after another, yield its lists and how many terms each row has in it, repeats and all."""
     text = b" ".join([b"", *rows, b" " * _WORD])
     row_ends, first = np.cumsum([len(row) + 1 for row in rows]), 0
-    while first < len(text) - _WORD - 1:
-        space = _SPACE.search(text, first + _PIECE, len(text) - _WORD)
-        last = space.start() if space else len(text) - _WORD
-        if lists := _lists_in(text, first, last, row_ends, is_counted):
-            yield lists
-        first = last
+    while rows and first < row_ends[-1]:
+        ahead = _TWO_TOKENS.match(text, min(first + _PIECE, row_ends[-1]), row_ends[-1])
+        assert ahead
+        is_space = np.frombuffer(text, np.uint8, ahead.end() + 1 - first, first) <= ord(" ")
+        edges = np.flatnonzero(is_space[1:] != is_space[:-1]) + (first + 1)
+        first = ahead.end(1)
+        # The token after a piece is there only to end a pair.
+        if count := int(edges[::2].searchsorted(first)):
+            starts, lengths = edges[::2].copy(), edges[1::2] - edges[::2]
+            yield _lists(text, starts, lengths, count, row_ends, is_counted)
 
 
-def _with_pairs(tokens: bytes) -> bytes:
-    """Most Chinese words are two characters, so each pair of those is a term."""
-    if tokens.isascii() or _CHARACTER not in tokens:
-        return tokens
-    return b" ".join([tokens, *map(b"".join, _PAIR.findall(tokens))])
-
-
-def _lists_in(
-    text: bytes, first: int, last: int, row_ends: Integers, is_counted: NDArray[np.bool_]
-) -> PostingLists | None:
-    """There is white space at `first` and at `last`."""
-    is_space = np.frombuffer(text, np.uint8, last + 1 - first, first) <= ord(" ")
-    edges = np.flatnonzero(is_space[1:] != is_space[:-1]) + (first + 1)
-    if not len(edges):
-        return None
-    starts, ends = edges[::2].copy(), edges[1::2].copy()
-    rows = np.repeat(np.arange(len(row_ends)), np.diff(np.searchsorted(starts, row_ends), prepend=0))
-    hashes = _hashes(text, starts, ends - starts)
-    # Sorting numbers is several times faster than sorting by them, so each token's place rides in its hash.
-    keys = hashes >> _PLACE_BITS << _PLACE_BITS | np.arange(len(hashes), dtype=np.uint64)
-    keys.sort()
-    order = (keys << np.uint64(64) - _PLACE_BITS >> np.uint64(64) - _PLACE_BITS).view(np.int64)
-    is_new_term, rows = differs(hashes.take(order)), rows.take(order)
-    postings = np.flatnonzero(is_new_term | differs(rows) | is_counted.take(rows))
+def _lists(
+    text: bytes, starts: Integers, lengths: Integers, count: int, row_ends: Integers, is_counted: NDArray[np.bool_]
+) -> tuple[PostingLists, Integers]:
+    rows = np.arange(len(row_ends), dtype=np.uint16).repeat(np.diff(starts.searchsorted(row_ends), prepend=0))
+    heads, hashes = _hashes(text, starts, lengths)
+    sorts = _SORT_OF_PAIR.take(heads.astype(np.uint16))
+    sorts *= (sorts == 1) == (lengths > 2)
+    pairs = np.flatnonzero((sorts[1:] == sorts[:-1]) & (sorts[1:] > 0) & (rows[1:] == rows[:-1]))
+    hashes = np.concatenate([hashes[:count], _mixed(hashes.take(pairs), hashes.take(pairs + 1))])
+    order = sorting((hashes >> np.uint64(_PLACE_BITS)).view(np.int64), _PLACE_BITS)
+    hashes, rows = hashes.take(order), np.concatenate([rows[:count], rows.take(pairs)]).take(order)
+    is_new_term, may_repeat = differs(hashes), is_counted.take(rows)
+    may_repeat &= _STOP_WORD_AT.take((hashes >> _STOP_SHIFT).view(np.int64)) != hashes
+    postings = np.flatnonzero(is_new_term | differs(rows) | may_repeat)
     firsts = np.flatnonzero(is_new_term.take(postings))
-    examples = order.take(postings.take(firsts))
-    terms = [text[start:end] for start, end in zip(starts[examples].tolist(), ends[examples].tolist(), strict=True)]
-    return PostingLists(terms, np.diff(firsts, append=len(postings)), rows.take(postings).astype(np.uint16))
+    tokens = order.take(postings.take(firsts))
+    is_pair = tokens >= count
+    tokens[is_pair] = pairs.take(tokens[is_pair] - count)
+    terms = _spelled(text, starts, lengths, tokens, is_pair)
+    return PostingLists(terms, np.diff(firsts, append=len(postings)), rows.take(postings)), np.bincount(
+        rows, minlength=len(row_ends)
+    )
 
 
-def _hashes(text: bytes, starts: Integers, lengths: Integers) -> NDArray[np.uint64]:
-    """Return a 64-bit hash of each token."""
+def _hashes(text: bytes, starts: Integers, lengths: Integers) -> tuple[Hashes, Hashes]:
+    """Return each token's first eight bytes, and a 64-bit hash of all of it."""
     words = np.ndarray(len(text) - _WORD + 1, "<u8", text, strides=(1,))  # Eight bytes from every offset.
-    hashes: NDArray[np.uint64] = (words[starts] & _FIRST_BYTES.take(lengths, mode="clip")) * _ODD
-    longer = np.flatnonzero(lengths > _WORD)
+    heads = words[starts] & _FIRST_BYTES.take(lengths, mode="clip")
+    hashes, longer = heads * _ODD, np.flatnonzero(lengths > _WORD)
     for offset in range(_WORD, _VECTORIZED_BYTES, _WORD):
-        left, mixed = lengths[longer] - offset, hashes[longer]
-        word = words[starts[longer] + offset] & _FIRST_BYTES.take(left, mode="clip")
-        hashes[longer] = (mixed ^ mixed >> np.uint64(32) ^ word) * _ODD
+        left = lengths[longer] - offset
+        hashes[longer] = _mixed(hashes[longer], words[starts[longer] + offset] & _FIRST_BYTES.take(left, mode="clip"))
         longer = longer[left > _WORD]
     spans = zip(starts[longer].tolist(), lengths[longer].tolist(), strict=True)
     hashes[longer] = np.array([hash(text[start : start + length]) for start, length in spans], np.int64).view(np.uint64)
-    return hashes
+    return heads, hashes
+
+
+def _mixed(hashes: Hashes, more: Hashes) -> Hashes:
+    return (hashes ^ hashes >> np.uint64(32) ^ more) * _ODD
+
+
+def _spelled(text: bytes, starts: Integers, lengths: Integers, tokens: Integers, is_pair: NDArray[np.bool_]) -> bytes:
+    """Copy out each token with the white space after it, which in a pair becomes the joiner."""
+    both = np.stack([tokens, tokens + 1], axis=1)[np.stack([np.ones_like(is_pair), is_pair], axis=1)]
+    sizes = lengths.take(both) + 1
+    ends = sizes.cumsum()
+    spelled = np.frombuffer(text, np.uint8).take((starts.take(both) - ends + sizes).repeat(sizes) + np.arange(ends[-1]))
+    spelled[ends.take(np.flatnonzero(is_pair) + np.arange(np.count_nonzero(is_pair))) - 1] = ord(_JOINER)
+    return bytes(spelled)

@@ -35,19 +35,18 @@ _EMOJI = re.compile(rb"%b\S+" % EMOJI.encode())
 def tokens(original: str) -> bytes:
     """Return what FTS5 indexes for a text, parted by white space."""
     folded = fold(original)
-    breaks, stretches, taken = _breaks(folded), [folded], 0
-    for start, end in _lines_with(breaks, folded):
-        first, taken = taken, bisect_left(breaks, end, taken)
-        stretches.append(b" ".join([folded[a:b] for a, b in pairwise([start, *breaks[first:taken], end])]))
+    stretches = [folded]
+    for cuts in _lines_with(_breaks(folded), folded):
+        stretches.append(b" ".join([folded[start:end] for start, end in pairwise(cuts)]))
     text = _GAP.join(dict.fromkeys(stretches)).lower()
     # Emoji go last, so that in a phrase they count no more than punctuation.
-    emoji = [] if text.isascii() else _EMOJI.findall(text)
+    emoji = _EMOJI.findall(text) if EMOJI.encode()[-1] in text else []
     return _GAP.join([_EMOJI.sub(b"", text), *dict.fromkeys(emoji)]) if emoji else text
 
 
 def read_in_parts(folded: bytes) -> list[Span]:
     """Return the stretches of a text that have a second reading."""
-    return _lines_with(_breaks(folded), folded)
+    return [(cuts[0], cuts[-1]) for cuts in _lines_with(_breaks(folded), folded)]
 
 
 @lru_cache(maxsize=4096)
@@ -55,25 +54,27 @@ def part_spans(word: bytes) -> list[Span]:
     return list(pairwise([0, *_breaks(word), len(word)]))
 
 
-def _lines_with(breaks: list[int], folded: bytes) -> list[Span]:
+def _lines_with(breaks: list[int], folded: bytes) -> list[list[int]]:
+    """Return each run of lines that have breaks, as its start, its breaks and its end."""
     if len(folded) < _LONG_TEXT:
-        return [(0, len(folded))] if breaks else []
-    stretches: list[Span] = []
-    end = -1
-    for position in breaks:
-        if position > end:
-            start = folded.rfind(b"\n", 0, position) + 1
-            if stretches and folded[end:start].isspace():
-                start = stretches.pop()[0]
-            end = found if (found := folded.find(b"\n", position)) >= 0 else len(folded)
-            stretches.append((start, end))
+        return [[0, *breaks, len(folded)]] if breaks else []
+    stretches: list[list[int]] = []
+    taken = end = 0
+    while taken < len(breaks):
+        start = folded.rfind(b"\n", 0, breaks[taken]) + 1
+        if stretches and folded[end:start].isspace():
+            stretches[-1].pop()
+        else:
+            stretches.append([start])
+        end = found if (found := folded.find(b"\n", breaks[taken])) >= 0 else len(folded)
+        stretches[-1] += [*breaks[taken : (taken := bisect_left(breaks, end, taken))], end]
     return stretches
 
 
 def _breaks(folded: bytes) -> list[int]:
     """Return where a part starts within a word."""
     shape = folded.translate(_SHAPE)
-    breaks = [found.start() for found in _CAPITAL.finditer(shape)]
+    breaks = list(map(re.Match.start, _CAPITAL.finditer(shape)))
     for found in _DIGITS_AFTER_LETTERS.finditer(shape):
         start = found.start()
         if shape.find(b"0", shape.rfind(b" ", 0, start) + 1, start) < 0:  # A hash has no parts.

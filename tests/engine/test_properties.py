@@ -121,7 +121,7 @@ def test_no_shortcut_changes_a_keystrokes_result(history, params, match):
     typed = [params | {"query": params["query"][:length]} for length in range(1, len(params["query"]) + 1)]
     with_shortcuts = [engine.search(**keystroke) for keystroke in typed]
     with pytest.MonkeyPatch.context() as patch:
-        for name in ("SESSIONS_READ_APART", "SESSIONS_SEARCHED_APART", "COMPLETIONS_SEARCHED_APART", "TEXTS_CHECKED"):
+        for name in ("SESSIONS_READ_APART", "MOST_TERMS_MET", "COMPLETIONS_SEARCHED_APART", "TEXTS_CHECKED"):
             patch.setattr(tuning, name, 0)
         patch.setattr(Cache, "get", lambda _, __, compute: compute())
         patch.setattr(Cache, "peek", lambda *_: None)

@@ -29,7 +29,7 @@ class Buffered:
         for chunk in chunks[len(self._chunks) :]:
             select = f"SELECT lists FROM {self._schema}.chunks WHERE chunk = ?"
             lists = unpack_together(self._db.rows(select, (chunk.number,))[0][0])
-            ids.append(np.repeat(np.fromiter(map(self._ids.__getitem__, lists.terms), np.int32), lists.sizes))
+            ids.append(np.repeat(np.fromiter(map(self._ids.__getitem__, lists.terms.split()), np.int32), lists.sizes))
             rows.append(signed(self._schema, lists.rows + np.int64(chunk.first_row)))
         self._chunks, self._term_ids, self._rows = chunks, np.concatenate(ids), np.concatenate(rows)
         self._terms += islice(self._ids, known, None)

@@ -10,7 +10,7 @@ import numpy as np
 from dsh_search_server.search import tuning
 from dsh_search_server.search.reader.cache import Cache
 from dsh_search_server.search.reader.database import Floats, Integers, Mask, concatenate
-from dsh_search_server.search.reader.matcher import Matcher, term_of, whole_terms
+from dsh_search_server.search.reader.matcher import Matcher, is_positional, whole_terms
 from dsh_search_server.search.reader.reader import IndexReader
 from dsh_search_server.search.reader.roles import EACH, ONCE, ROLE_BITS
 from dsh_search_server.storage.postings import distinct
@@ -72,9 +72,9 @@ class Frequencies:
         if terms := whole_terms(phrases):
             groups.append((postings.rows(terms), False))
         # A row counts as one occurrence of a phrase, since FTS5 does not say how many there are.
-        if longer := [self.matcher.everywhere(phrase) for phrase in phrases if not term_of(phrase.tokens)]:
+        if longer := [self.matcher.everywhere(phrase) for phrase in phrases if is_positional(phrase)]:
             groups.append((distinct(concatenate(longer)), False))
-        for prefix in (tokens[0] for tokens, unfinished in phrases if unfinished and term_of(tokens)):
+        for prefix in (tokens[0] for tokens, unfinished in phrases if unfinished and len(tokens) == 1):
             is_short = is_indexed(prefix)
             rows = np.flatnonzero(postings.have_start(prefix)) if is_short else postings.completions(prefix).rows
             groups.append((rows, is_short))

@@ -12,16 +12,10 @@ from dsh_search_server.search.reader.reader import IndexReader
 from dsh_search_server.storage.postings import differs, distinct
 from dsh_search_server.storage.schema import LABELS
 from dsh_search_server.storage.starts import is_indexed
-from dsh_search_server.text.characters import MARKER
+from dsh_search_server.storage.terms import term_of
 from dsh_search_server.text.folded import Folded
 from dsh_search_server.text.patterns import Pattern
 from dsh_search_server.text.query import Phrase, Tokens
-
-
-def term_of(tokens: Tokens) -> str | None:
-    """Return the term whose postings are those of these tokens, if there is one."""
-    is_pair = len(tokens) == 2 and tokens[0].startswith(MARKER) and tokens[1].startswith(MARKER)
-    return "".join(tokens) if len(tokens) == 1 or is_pair else None
 
 
 class Matcher:
@@ -37,7 +31,7 @@ class Matcher:
         if terms := whole_terms(phrases):
             found.append(reader.of_sessions(postings.rows(terms), among))
         for phrase in phrases:
-            if not term_of(phrase.tokens):
+            if is_positional(phrase):
                 found.append(self._with_phrase(phrase, among))
             elif phrase.unfinished and is_indexed(phrase.tokens[0]):
                 found.append(reader.rows_where(postings.have_start(phrase.tokens[0]), among))
@@ -70,10 +64,21 @@ class Matcher:
             candidates = candidates.compress(self._postings.have_start(last).take(candidates))
             is_few = len(candidates) <= tuning.TEXTS_CHECKED
             return self._checked_on_text(phrase, candidates) if is_few else self._among(phrase, candidates)
-        by_term = self._completed(last, candidates)
+        return self._completed(phrase, candidates, among)
+
+    def _completed(self, phrase: Phrase, candidates: Integers, among: Mask) -> Integers:
+        """Put in place of the prefix each term that starts so and that some candidate has."""
+        *head, last = phrase.tokens
+        lists = self._postings.completions(last)
+        places = np.flatnonzero(self._reader.rows.mask(candidates).take(lists.rows))
+        candidates, of_list = lists.rows.take(places), lists.firsts.searchsorted(places, "right") - 1
+        by_term = defaultdict[str, list[slice]](list)
+        for first, end in pairwise([*np.flatnonzero(differs(of_list)).tolist(), len(places)]):
+            by_term[lists.terms[of_list[first]]].append(slice(first, end))
         if len(by_term) > tuning.COMPLETIONS_SEARCHED_APART:
-            return self._among(phrase, distinct(concatenate(list(by_term.values()))))
-        return distinct(concatenate([self._finished((*head, term), rows, among) for term, rows in by_term.items()]))
+            return self._among(phrase, distinct(candidates))
+        each = {term: distinct(concatenate([candidates[own] for own in found])) for term, found in by_term.items()}
+        return distinct(concatenate([self._finished((*head, term), rows, among) for term, rows in each.items()]))
 
     def _finished(self, tokens: Tokens, candidates: Integers, among: Mask) -> Integers:
         if among is self._reader.sessions.visible:  # The next keystroke will want most of these again.
@@ -95,20 +100,13 @@ class Matcher:
                 candidates = self._common(candidates, postings.rows((term,)))
         return candidates
 
-    def _completed(self, prefix: str, candidates: Integers) -> dict[str, Integers]:
-        """Return the terms that start so, each with the candidates that have it."""
-        lists, by_term = self._postings.completions(prefix), defaultdict[str, list[Integers]](list)
-        places = np.flatnonzero(self._reader.rows.mask(candidates).take(lists.rows))
-        of_list = np.searchsorted(lists.firsts, places, "right") - 1
-        cuts = np.flatnonzero(differs(of_list))
-        for place, rows in zip(of_list[cuts].tolist(), np.split(lists.rows[places], cuts)[1:], strict=True):
-            by_term[lists.terms[place]].append(rows)
-        return {term: distinct(concatenate(rows)) for term, rows in by_term.items()}
-
     def _among(self, phrase: Phrase, candidates: Integers) -> Integers:
         if not len(candidates):
             return candidates
-        found = self._reader.positions.rows_with(phrase, candidates)
+        if not is_positional(phrase):
+            return self._common(candidates, self._postings.rows(whole_terms((phrase,))))
+        rarest = min(map(self._postings.size, phrase.tokens[: len(phrase.tokens) - phrase.unfinished]))
+        found = self._reader.positions.rows_with(phrase, candidates, rarest)
         return self._common(found, candidates)
 
     def _common(self, rows: Integers, others: Integers) -> Integers:
@@ -122,6 +120,11 @@ class Matcher:
         reader, rows = self._reader, np.array([row])
         document = reader.documents.get(reader.sessions[reader.slots_of(rows)[0]], int(reader.rows.documents(rows)[0]))
         return Folded(dict(document.parts)[LABELS[reader.rows.label[row]].kind].text)
+
+
+def is_positional(phrase: Phrase) -> bool:
+    """Tell whether postings alone cannot find it."""
+    return len(phrase.tokens) > 1 and (phrase.unfinished or not term_of(phrase.tokens))
 
 
 def whole_terms(phrases: tuple[Phrase, ...]) -> tuple[str, ...]:

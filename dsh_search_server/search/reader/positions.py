@@ -41,14 +41,18 @@ class Positions:
         found = checked(self._db.rows(f"SELECT shard, first_row FROM {schema}.shards"), list[tuple[int, int]])
         self._shards[schema] = [shard for shard, _ in found], np.array([first for _, first in found], np.int64)
 
-    def rows_with(self, phrase: Phrase, candidates: Integers) -> Integers:
-        """Return those of the candidates that have the phrase, and perhaps other rows that have it."""
+    def rows_with(self, phrase: Phrase, candidates: Integers, rarest: int) -> Integers:
+        """Return those of the candidates that have the phrase, and perhaps other rows that have it.
+
+        FTS5 walks the list of the phrase's rarest token, which has `rarest` postings. If that is long, it is quicker
+        to ask about each session apart. A prefix would be merged anew for each.
+        """
+        apart = 0 if phrase.unfinished else rarest // tuning.POSTINGS_A_SESSION
         spelled = f'"{" ".join(phrase.tokens)}"' + "*" * phrase.unfinished
-        ranges = [own for schema in self._shards for own in self._ranges(schema, candidates, not phrase.unfinished)]
+        ranges = [own for schema in self._shards for own in self._ranges(schema, candidates, apart)]
         return concatenate([self._found.get((spelled, own), partial(self._match, spelled, own)) for own in ranges])
 
-    def _ranges(self, schema: str, candidates: Integers, parts_shards: bool) -> Iterator[_Range]:
-        """A shard in which few sessions have a candidate is searched a session at a time."""
+    def _ranges(self, schema: str, candidates: Integers, apart: int) -> Iterator[_Range]:
         rows = candidates.compress(candidates > 0) if schema == DISK else -candidates.compress(candidates < 0)
         rows.sort()
         if not len(rows):
@@ -58,7 +62,7 @@ class Positions:
             if not len(own):
                 continue
             numbers = self._rows.number.take(signed(schema, own))
-            if parts_shards and len(firsts := differs(numbers).nonzero()[0]) <= tuning.SESSIONS_SEARCHED_APART:
+            if len(firsts := differs(numbers).nonzero()[0]) * len(shards) <= apart:
                 for first, end in pairwise([*firsts.tolist(), len(own)]):
                     yield _Range(schema, shard, own.item(first), own.item(end - 1), numbers.item(first))
             else:

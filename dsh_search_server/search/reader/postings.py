@@ -17,7 +17,7 @@ from dsh_search_server.search.reader.rows import RowMap, signed
 from dsh_search_server.storage.chunks import Chunk, list_chunks
 from dsh_search_server.storage.damage import checked
 from dsh_search_server.storage.postings import unpack_apart
-from dsh_search_server.storage.starts import unpack_start
+from dsh_search_server.storage.starts import AFTER_ALL, unpack_start
 from dsh_search_server.storage.store import MEMORY
 
 _SIZES_KEPT, _BITMAPS_KEPT = 4096, 2
@@ -63,7 +63,7 @@ class Postings:
         return concatenate([stored, *filter(len, buffered)])
 
     def completions(self, prefix: str) -> Lists:
-        found = self._lists.get(prefix, lambda: self._read("term >= ? AND term < ?", prefix, prefix + "\U0010ffff"))
+        found = self._lists.get(prefix, lambda: self._read("term >= ? AND term < ?", prefix, prefix + AFTER_ALL))
         for buffered in self._buffered.values():
             if terms := buffered.starting_with(prefix):
                 sizes, rows = buffered.lists(terms)

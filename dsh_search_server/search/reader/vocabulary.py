@@ -9,6 +9,7 @@ from collections import defaultdict
 from dsh_search_server.search.reader.database import Database
 from dsh_search_server.storage.chunks import unpack_words
 from dsh_search_server.storage.damage import checked
+from dsh_search_server.storage.starts import AFTER_ALL
 
 _FEW_WORDS = 200
 
@@ -43,7 +44,7 @@ class Vocabulary:
                     insort(self._sorted, word)
 
     def starting_with(self, start: str) -> list[str]:
-        return self._sorted[bisect_left(self._sorted, start) : bisect_left(self._sorted, start + "\U0010ffff")]
+        return self._sorted[bisect_left(self._sorted, start) : bisect_left(self._sorted, start + AFTER_ALL)]
 
     def containing(self, part: str) -> list[str]:
         """Return the words that have `part` after their first letter, the shortest first."""
