@@ -87,12 +87,11 @@ SESSIONS_READ_APART = 48
 ROWS_LOOKED_UP = 2000
 # A phrase is sought in the rows where its rarest terms meet. A term is read for that if its list is short enough.
 MOST_TERMS_MET = 4
-POSTINGS_A_CANDIDATE = 100
-POSTINGS_A_SESSION = 100  # FTS5 walks so many in the time that it takes to be asked about one session.
-COMPLETIONS_SEARCHED_APART = 200  # With more, it is asked for the prefix.
+POSTINGS_A_CANDIDATE = 10
+COMPLETIONS_SEARCHED_APART = 30  # With more, it is asked for the prefix.
 LONGEST_PHRASE = 48  # Tokens given to FTS5 at once. A longer phrase is checked on the text.
 TEXTS_CHECKED = 32
 POSTINGS_CACHE_BYTES = 8 << 20
-PHRASE_CACHE_BYTES = 1 << 20
+PHRASE_CACHE_BYTES = 2 << 20
 FREQUENCY_CACHE_BYTES = 5 << 20
 TEXT_CACHE_BYTES = 10 << 20

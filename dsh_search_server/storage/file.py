@@ -212,7 +212,7 @@ def _connect(uri: str) -> apsw.Connection:
         db.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)
         db.execute(
             """PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;
-            PRAGMA journal_size_limit = 4194304; PRAGMA cache_size = -8192; PRAGMA schema_version"""
+            PRAGMA journal_size_limit = 4194304; PRAGMA cache_size = -2048; PRAGMA schema_version"""
         ).fetchall()
     except apsw.Error:
         db.close()

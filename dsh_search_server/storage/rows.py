@@ -4,7 +4,6 @@ import zlib
 from typing import Any, NamedTuple
 
 import msgspec
-import numpy as np
 import zstandard
 
 from dsh_search_server.documents.extraction import DOCUMENT_TYPES, INBOX, Content

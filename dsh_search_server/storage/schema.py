@@ -79,11 +79,6 @@ def document_ids(number: int) -> tuple[int, int]:
     return number << ORDINAL_BITS, ((number + 1) << ORDINAL_BITS) - 1
 
 
-def session_token(number: int) -> str:
-    """Every row of `text` ends in this. No word starts so."""
-    return f"#{abs(number)}"
-
-
 def ordinal_of(document: int) -> int:
     return document % (1 << ORDINAL_BITS)
 

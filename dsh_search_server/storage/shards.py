@@ -1,7 +1,6 @@
 """Adds rows to the newest shard, and deletes them from any. Purging a session rewrites only the shards that held it."""
 
 from collections.abc import Iterable
-from itertools import count, repeat
 from typing import NamedTuple
 
 import apsw
@@ -11,7 +10,7 @@ from dsh_search_server.storage.chunks import add_chunk, merge_small_chunks
 from dsh_search_server.storage.damage import checked
 from dsh_search_server.storage.postings import MOST_ROWS, PostingBuffer
 from dsh_search_server.storage.rows import Rows
-from dsh_search_server.storage.schema import ROW_RECORD, session_token, shard_schema
+from dsh_search_server.storage.schema import ROW_RECORD, shard_schema
 
 # A shard of this much text takes about 25 MB.
 SHARD_CHARACTERS = 48 << 20
@@ -56,8 +55,7 @@ class ShardWriter:
             self.flush()
             self._open(len(rows.records))
         db, shard, first = self._db, self._shard, self._next_row
-        insert = f"INSERT INTO main.text_{shard} (rowid, tokens) VALUES (?, ? || ?)"
-        db.executemany(insert, zip(count(first), rows.tokens, repeat(f" {session_token(number)}")))
+        db.executemany(f"INSERT INTO main.text_{shard} (rowid, tokens) VALUES (?, ?)", enumerate(rows.tokens, first))
         self._next_row += len(rows.records)
         db.execute(
             "INSERT INTO main.extents VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET last_row = excluded.last_row",

@@ -45,7 +45,7 @@ def term_of(tokens: Tokens) -> str | None:
 
 
 def invert(rows: Sequence[bytes], is_counted: NDArray[np.bool_]) -> Iterator[tuple[PostingLists, Integers]]:
-    """For one piece of the text after another, yield its lists and how many terms each row has in it, repeats and all."""
+    """For each piece of the text, yield its lists and how many terms each row has in it, repeats and all."""
     text = b" ".join([b"", *rows, b" " * _WORD])
     row_ends, first = np.cumsum([len(row) + 1 for row in rows]), 0
     while rows and first < row_ends[-1]:

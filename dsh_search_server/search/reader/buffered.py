@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import count, islice
+from itertools import count, islice, repeat
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from dsh_search_server.search.reader.database import Database, Integers
 from dsh_search_server.search.reader.rows import signed
 from dsh_search_server.storage.chunks import Chunk
 from dsh_search_server.storage.postings import unpack_together
+from dsh_search_server.text.query import Phrase
 
 
 class Buffered:
@@ -19,6 +20,7 @@ class Buffered:
         self._chunks: list[Chunk] = []
         self._ids: dict[bytes, int] = defaultdict(count().__next__)
         self._terms: list[bytes] = []  # In order.
+        self._latest_chunk: dict[bytes, int] = {}  # Counted from 1.
         self._term_ids, self._rows = np.zeros(0, np.int32), np.zeros(0, np.int64)
 
     def is_start_of(self, chunks: list[Chunk]) -> bool:
@@ -26,14 +28,23 @@ class Buffered:
 
     def load(self, chunks: list[Chunk]) -> None:
         ids, rows, known = [self._term_ids], [self._rows], len(self._ids)
-        for chunk in chunks[len(self._chunks) :]:
+        for place, chunk in enumerate(chunks[len(self._chunks) :], len(self._chunks) + 1):
             select = f"SELECT lists FROM {self._schema}.chunks WHERE chunk = ?"
             lists = unpack_together(self._db.rows(select, (chunk.number,))[0][0])
-            ids.append(np.repeat(np.fromiter(map(self._ids.__getitem__, lists.terms.split()), np.int32), lists.sizes))
+            terms = lists.terms.split()
+            self._latest_chunk.update(zip(terms, repeat(place)))
+            ids.append(np.fromiter(map(self._ids.__getitem__, terms), np.int32).repeat(lists.sizes))
             rows.append(signed(self._schema, lists.rows + np.int64(chunk.first_row)))
         self._chunks, self._term_ids, self._rows = chunks, np.concatenate(ids), np.concatenate(rows)
         self._terms += islice(self._ids, known, None)
         self._terms.sort()
+
+    def stamp(self, phrase: Phrase) -> int:
+        """Return a number that rises whenever a row that may hold the phrase is added."""
+        if not self._chunks:
+            return 0
+        finished = phrase.tokens[: len(phrase.tokens) - phrase.unfinished]
+        return min([self._latest_chunk.get(token.encode(), 0) for token in finished], default=len(self._chunks))
 
     def starting_with(self, start: str) -> list[bytes]:
         low = start.encode()

@@ -55,7 +55,7 @@ class Database:
         self.identity = None
         if identity and file.inode():
             file.open_for_reading(lambda uri: self.connection.execute(f"ATTACH ? AS {DISK}", (uri,)))
-            self.connection.pragma("cache_size", -8192, schema=DISK)
+            self.connection.pragma("cache_size", -4096, schema=DISK)
             self.identity = identity
 
     @contextmanager

@@ -39,9 +39,10 @@ class Frequencies:
 
     def of(self, *phrases: Phrase) -> Occurrences:
         def compute() -> Occurrences:
-            if (by_session := self.in_rows(phrases)) is self._nowhere.by_session:
+            by_session = self.reader.remembered("frequency", phrases, lambda: self.in_rows(phrases))
+            if not (holders := by_session > 0).any():
                 return self._nowhere
-            return Occurrences(by_session, by_session > 0, self._count(by_session > tuning.ECHOED_FREQUENCY))
+            return Occurrences(by_session, holders, self._count(by_session > tuning.ECHOED_FREQUENCY))
 
         return self._known.get(phrases, compute)
 

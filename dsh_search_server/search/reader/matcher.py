@@ -6,7 +6,6 @@ from itertools import pairwise
 import numpy as np
 
 from dsh_search_server.search import tuning
-from dsh_search_server.search.reader.cache import Cache
 from dsh_search_server.search.reader.database import Integers, Mask, concatenate
 from dsh_search_server.search.reader.reader import IndexReader
 from dsh_search_server.storage.postings import differs, distinct
@@ -17,13 +16,12 @@ from dsh_search_server.text.folded import Folded
 from dsh_search_server.text.patterns import Pattern
 from dsh_search_server.text.query import Phrase, Tokens
 
+_ROWS = "rows"
+
 
 class Matcher:
-    """For one version of the index."""
-
     def __init__(self, reader: IndexReader) -> None:
         self._reader, self._postings = reader, reader.postings
-        self._known: Cache[Integers] = Cache(tuning.PHRASE_CACHE_BYTES, lambda rows: rows.nbytes)
 
     def rows(self, phrases: tuple[Phrase, ...], among: Mask) -> Integers:
         """Return the rows of some sessions that hold any of the phrases. A row may come more than once."""
@@ -42,10 +40,10 @@ class Matcher:
 
     def everywhere(self, phrase: Phrase) -> Integers:
         """Return the visible rows that hold a phrase of several terms."""
-        return self._known.get(phrase, lambda: self._search(phrase, self._reader.sessions.visible))
+        return self._reader.remembered(_ROWS, (phrase,), lambda: self._search(phrase, self._reader.sessions.visible))
 
     def _with_phrase(self, phrase: Phrase, among: Mask) -> Integers:
-        known = self._known.peek(phrase)
+        known = self._reader.recall(_ROWS, (phrase,))
         return self._search(phrase, among) if known is None else self._reader.of_sessions(known, among)
 
     def _search(self, phrase: Phrase, among: Mask) -> Integers:
@@ -82,21 +80,20 @@ class Matcher:
 
     def _finished(self, tokens: Tokens, candidates: Integers, among: Mask) -> Integers:
         if among is self._reader.sessions.visible:  # The next keystroke will want most of these again.
-            return self._known.get(Phrase(tokens), lambda: self._among(Phrase(tokens), candidates))
+            return self._reader.remembered(_ROWS, (Phrase(tokens),), lambda: self._among(Phrase(tokens), candidates))
         return self._among(Phrase(tokens), candidates)
 
     def _candidates(self, tokens: Tokens, among: Mask) -> Integers:
         """Return the rows that have the rarest of the terms. Each further term is read only if it may save more."""
         postings = self._postings
         terms = {*tokens, *filter(None, map(term_of, pairwise(tokens)))}
-        known = (self._known.peek(Phrase(tokens[:end])) for end in range(len(tokens), 1, -1))
+        known = (self._reader.recall(_ROWS, (Phrase(tokens[:end]),)) for end in range(len(tokens), 1, -1))
         rarest_first = sorted(terms, key=lambda term: (postings.size(term), term))
         if (candidates := next((rows for rows in known if rows is not None), None)) is None:
             candidates = postings.rows((rarest_first.pop(0),))
         candidates = distinct(self._reader.of_sessions(candidates, among))
         for term in rarest_first[: tuning.MOST_TERMS_MET]:
-            worth = tuning.POSTINGS_A_CANDIDATE * (4 if postings.is_cached(term) else 1)
-            if len(candidates) and postings.size(term) <= worth * len(candidates):
+            if len(candidates) and postings.size(term) <= tuning.POSTINGS_A_CANDIDATE * len(candidates):
                 candidates = self._common(candidates, postings.rows((term,)))
         return candidates
 
@@ -105,8 +102,7 @@ class Matcher:
             return candidates
         if not is_positional(phrase):
             return self._common(candidates, self._postings.rows(whole_terms((phrase,))))
-        rarest = min(map(self._postings.size, phrase.tokens[: len(phrase.tokens) - phrase.unfinished]))
-        found = self._reader.positions.rows_with(phrase, candidates, rarest)
+        found = self._reader.positions.rows_with(phrase, candidates)
         return self._common(found, candidates)
 
     def _common(self, rows: Integers, others: Integers) -> Integers:

@@ -19,6 +19,7 @@ from dsh_search_server.storage.damage import checked
 from dsh_search_server.storage.postings import unpack_apart
 from dsh_search_server.storage.starts import AFTER_ALL, unpack_start
 from dsh_search_server.storage.store import MEMORY
+from dsh_search_server.text.query import Phrase
 
 _SIZES_KEPT, _BITMAPS_KEPT = 4096, 2
 
@@ -41,6 +42,7 @@ class Postings:
         self._large: dict[str, list[Chunk]] = {}
         self._buffered: dict[str, Buffered] = {}
         self._bitmaps: Cache[Mask] = Cache(_BITMAPS_KEPT)
+        self._epoch = 0
         self._forget()
 
     def load(self, schema: str) -> None:
@@ -48,12 +50,11 @@ class Postings:
         if (large := [chunk for chunk in chunks if chunk.buffered is None]) != self._large.get(schema, []):
             self._large[schema] = large
             self._forget()
-        small, buffered = [chunk for chunk in chunks if chunk.buffered is not None], self._buffered.pop(schema, None)
-        if small:
-            self._buffered[schema] = (
-                buffered if buffered and buffered.is_start_of(small) else Buffered(self._db, schema)
-            )
-            self._buffered[schema].load(small)
+        small = [chunk for chunk in chunks if chunk.buffered is not None]
+        if schema not in self._buffered or not self._buffered[schema].is_start_of(small):
+            self._buffered[schema] = Buffered(self._db, schema)
+            self._epoch += 1
+        self._buffered[schema].load(small)
         self._bitmaps = Cache(_BITMAPS_KEPT)
 
     def rows(self, terms: tuple[str, ...]) -> Integers:
@@ -84,8 +85,9 @@ class Postings:
 
         return self._sizes.get(term, read)
 
-    def is_cached(self, term: str) -> bool:
-        return self._lists.peek((term,)) is not None
+    def stamp(self, phrases: tuple[Phrase, ...]) -> tuple[int, ...]:
+        """Return something that changes whenever a row that may hold any of the phrases is added."""
+        return self._epoch, *(max(map(buffered.stamp, phrases)) for buffered in self._buffered.values())
 
     def _read(self, condition: str, *values: object) -> Lists:
         terms, sizes, rows = list[str](), list[int](), []
@@ -113,6 +115,7 @@ class Postings:
         return self._db.rows(f"SELECT {columns} FROM {chunks} WHERE buffered IS NULL AND {condition}", values)
 
     def _forget(self) -> None:
+        self._epoch += 1
         self._sizes: Cache[int] = Cache(_SIZES_KEPT)
         self._lists: Cache[Lists] = Cache(
             tuning.POSTINGS_CACHE_BYTES, lambda lists: lists.rows.nbytes + 100 * len(lists.terms)

@@ -1,5 +1,8 @@
 """One snapshot of the index, as a search sees it. It follows the catalog at the cost of what has changed."""
 
+from collections.abc import Callable
+from typing import Any, TypeVar
+
 import numpy as np
 
 from dsh_search_server.search import tuning
@@ -15,6 +18,13 @@ from dsh_search_server.search.reader.sessions import Sessions
 from dsh_search_server.search.reader.vocabulary import Vocabulary
 from dsh_search_server.storage.damage import checked
 from dsh_search_server.storage.store import DISK, MEMORY
+from dsh_search_server.text.query import Phrase
+
+A = TypeVar("A", bound=np.ndarray)
+
+
+def _array_cache() -> Cache[Any]:
+    return Cache(tuning.FREQUENCY_CACHE_BYTES, lambda array: array.nbytes)
 
 
 class IndexReader:
@@ -23,11 +33,12 @@ class IndexReader:
     def __init__(self, db: Database, catalog: Catalog) -> None:
         self.db, self.catalog, self.identity = db, catalog, db.identity
         self.rows, self.sessions = RowMap(db), Sessions()
-        self.postings, self.positions = Postings(db, self.rows), Positions(db, self.rows)
+        self.postings, self.positions = Postings(db, self.rows), Positions(db)
         self.documents, self._vocabulary = Documents(db, catalog), Vocabulary(db)
         self.version = -1
         self._generations: dict[str, int] = {}
         self._extents: dict[int, list[range]] = {}  # By slot.
+        self._remembered = _array_cache()
         self._masks: Cache[Mask] = Cache(2)
         self._unread_words: set[str] = set()
         self._last_numbers = {DISK: 0, MEMORY: 0}
@@ -46,6 +57,7 @@ class IndexReader:
         catalog, sessions = self.catalog, self.sessions
         if self.version == catalog.version:
             return
+        count = len(sessions)
         self.rows.restore_bases()
         for schema, generation in catalog.generations.items():
             if generation != self._generations.get(schema):
@@ -56,8 +68,17 @@ class IndexReader:
         if MEMORY in catalog.generations:
             self.rows.hide_in_bases(sessions.continuations.values())
             self.documents.load_amendments()
-        self.rows.update_keys(sessions.slot_of_number)
+        if not self.rows.update_keys(sessions.slot_of_number) or len(sessions) > count:
+            self._remembered = _array_cache()
         self.version, self._generations, catalog.changed = catalog.version, catalog.generations, set()
+
+    def remembered(self, name: str, phrases: tuple[Phrase, ...], compute: Callable[[], A]) -> A:
+        """Keep what follows from the visible rows that hold some phrases. It outlasts appends that have none."""
+        found: A = self._remembered.get((name, phrases, self.postings.stamp(phrases)), compute)
+        return found
+
+    def recall(self, name: str, phrases: tuple[Phrase, ...]) -> Any:
+        return self._remembered.peek((name, phrases, self.postings.stamp(phrases)))
 
     def slots_of(self, rows: Integers) -> Integers:
         return np.right_shift(self.rows.key.take(rows), ROLE_BITS, dtype=np.int64)

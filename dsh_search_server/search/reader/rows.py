@@ -39,7 +39,7 @@ class RowMap:
         self.key = np.zeros(1, np.int32)  # Its session's slot, and then its role.
         self._slot_of_number = np.zeros(0, np.int64)  # What the keys were made from,
         self._changed: list[Integers] = []  # and the rows that have changed since.
-        self.last = {DISK: 0, MEMORY: 0}
+        self.last = self._keyed = {DISK: 0, MEMORY: 0}
         self._last_chunk, self._last_withdrawal = {DISK: 0, MEMORY: 0}, {DISK: 0, MEMORY: 0}
         # The rows that continuations hide in their bases, and the numbers that they had.
         self._superseded = np.zeros(0, np.int64), self.number[:0]
@@ -83,14 +83,18 @@ class RowMap:
         self.number[withdrawn] = 0
         self._changed.append(withdrawn)
 
-    def update_keys(self, slot_of_number: Integers) -> None:
-        rows: Integers | slice = slice(None)
-        if len(self.key) == len(self.number) and np.array_equal(slot_of_number, self._slot_of_number):
-            rows = concatenate(self._changed)
+    def update_keys(self, slot_of_number: Integers) -> bool:
+        """Return whether all rows that were there before have kept their keys."""
+        is_same = len(self.key) == len(self.number) and np.array_equal(slot_of_number, self._slot_of_number)
+        rows = concatenate(self._changed) if is_same else slice(None)
+        keys = (slot_of_number << ROLE_BITS).astype(np.int32)[self.number[rows]] | ROLE_OF_LABEL[self.label[rows]]
+        if isinstance(rows, slice):
+            self.key, self._slot_of_number = keys, slot_of_number.copy()
         else:
-            self.key, self._slot_of_number = np.empty_like(self.number), slot_of_number.copy()
-        self.key[rows] = (slot_of_number << ROLE_BITS)[self.number[rows]] | ROLE_OF_LABEL[self.label[rows]]
-        self._changed = []
+            altered, self.key[rows] = rows[self.key[rows] != keys], keys
+            is_same = not np.any((-self._keyed[MEMORY] <= altered) & (altered <= self._keyed[DISK]))
+        self._changed, self._keyed = [], self.last
+        return is_same
 
     def restore_bases(self) -> None:
         rows, numbers = self._superseded
