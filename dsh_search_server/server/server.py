@@ -1,6 +1,7 @@
 """The server's life: `initialize`, the session methods, and every way of ending."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -17,6 +18,7 @@ from pygls.server import JsonRPCServer
 from dsh_search_server import __version__, wire
 from dsh_search_server.documents.extraction import field, items
 from dsh_search_server.engine import Engine
+from dsh_search_server.model import SearchResult
 from dsh_search_server.server.framing import FramingError, read_messages, write_message
 from dsh_search_server.server.methods import METHODS, PROTOCOL_VERSION, InitializeParams, Method
 from dsh_search_server.server.notices import Notices
@@ -36,6 +38,7 @@ class SearchServer(JsonRPCServer):
         self._roots, self._index = roots, index
         self._engine: Engine | None = None
         self._encoding: wire.Encoding = "utf-16"
+        self._has_searched = False
         self._client: Callable[[], bool] = lambda: True
         self._loop = asyncio.new_event_loop()
         self._ended: asyncio.Future[int] = self._loop.create_future()
@@ -117,6 +120,9 @@ class SearchServer(JsonRPCServer):
         async def handle(params: Any) -> Any:
             assert self._engine
             result = await asyncio.wrap_future(method.call(self._engine, wire.structure(params, method.params)))
+            if not self._has_searched and isinstance(result, SearchResult):
+                self._has_searched = True
+                gc.freeze()  # The sessions and words that it has loaded would cost a keystroke 20 ms to walk.
             return wire.unstructure(result, self._encoding)
 
         return handle

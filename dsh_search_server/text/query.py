@@ -1,7 +1,8 @@
 """Splits what a person typed into terms. Nothing in it is ever an operator."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
@@ -54,7 +55,7 @@ class Term(NamedTuple):
 
 
 def parse(query: str, prefix: bool = False) -> list[Term]:
-    terms = list(_terms(drop_blobs(strip_escapes(scrub(query)))))
+    terms = [term for piece in _PIECE.findall(drop_blobs(strip_escapes(scrub(query)))) for term in _terms(*piece)]
     if prefix and terms and not (terms[-1].quoted or terms[-1].unspaced or terms[-1].is_emoji):
         terms[-1] = terms[-1]._replace(unfinished=True)
     return terms
@@ -75,16 +76,15 @@ def split_last(term: Term) -> tuple[Term, Term]:
     return _term(folded, head), _term(folded, [last])._replace(unfinished=term.unfinished)
 
 
-def _terms(text: str) -> Iterator[Term]:
-    for quoted, bare in _PIECE.findall(text):
-        folded = Folded(quoted or bare)
-        found = list(_TOKEN.finditer(folded.cased))
-        if quoted and found:
-            yield _term(folded, found)._replace(typed=quoted, quoted=True)
-            continue
-        for _, run in groupby(found, lambda token: token[0].startswith(MARKER.encode())):
-            yield _term(folded, list(run))._replace(starred=bare.endswith("*"))
-        yield from (_term(folded, [token]) for token in _EMOJI.finditer(folded.cased))
+@lru_cache(maxsize=256)
+def _terms(quoted: str, bare: str) -> tuple[Term, ...]:
+    folded = Folded(quoted or bare)
+    found = list(_TOKEN.finditer(folded.cased))
+    if quoted and found:
+        return (_term(folded, found)._replace(typed=quoted, quoted=True),)
+    runs = groupby(found, lambda token: token[0].startswith(MARKER.encode()))
+    words = (_term(folded, list(run))._replace(starred=bare.endswith("*")) for _, run in runs)
+    return *words, *(_term(folded, [token]) for token in _EMOJI.finditer(folded.cased))
 
 
 def _term(folded: Folded, found: list[re.Match[bytes]]) -> Term:

@@ -108,13 +108,13 @@ class _Words:
         if not self._guesses:
             yield Word(term, variants)
             return
-        is_absent = not expander.sessions_with(variants)
+        is_absent = len(term.parts) > 1 and not expander.sessions_with(variants)
         variants += tuple(expander.run_together(term, self._terms[max(0, place - 1) : place + 2]))
         is_alone = len(self._terms) == 1 and not term.unfinished
         within_words = is_alone or expander.sessions_with(variants, self._among) < tuning.RARE_SESSIONS
         yield Word(term, variants + expander.guesses(term, expander.sessions_with(variants), within_words))
         pieces = [token for token in term.parts if token.isalpha() and token not in STOP_WORDS]
-        for token in pieces if is_absent and len(term.parts) > 1 else ():
+        for token in pieces if is_absent else ():
             piece = Variant((Phrase((token,)),), lists=False)
             yield Word(Term(token, (token,), (token,)), (piece,), tuning.PIECE_WEIGHT / len(pieces), is_hint=True)
 

@@ -47,8 +47,9 @@ def _versions(scope: Scope, query: Analysis) -> Iterator[tuple[tuple[Phrase, ...
 
 
 def _is_telling(tokens: Tokens) -> bool:
-    """Two words, of which one is as small as `the`, are slow to find and show nothing."""
-    return len(tokens) != 2 or not any(token in STOP_WORDS or (len(token) == 1 and token.isalpha()) for token in tokens)
+    """Two words of which one is as small as `the`, or three such words, are slow to find and show nothing."""
+    small = sum(token in STOP_WORDS or (len(token) == 1 and token.isalpha()) for token in tokens)
+    return (len(tokens), small) not in ((2, 1), (2, 2), (3, 3))
 
 
 def _size(term: Term) -> float:

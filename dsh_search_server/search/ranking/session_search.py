@@ -1,8 +1,7 @@
 """Ranks sessions: all of them by their words, and then the first few again by their best events."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain, groupby, islice
-from operator import itemgetter
+from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -99,9 +98,7 @@ class SessionSearch:
         firsts = differs(events.slots).nonzero()[0]
         hits, highest = np.diff(firsts, append=len(events.slots)), np.maximum.reduceat(events.scores, firsts)
         is_best = events.scores == highest.repeat(hits)
-        tied = groupby(
-            zip(events.slots[is_best].tolist(), events.documents[is_best].tolist(), strict=True), itemgetter(0)
-        )
-        for (slot, own), score, count in zip(tied, highest.tolist(), hits.tolist(), strict=True):
-            newest = next(self._scope.reader.documents.newest_first([document for _, document in own]))
-            yield slot, BestEvent(newest, score, count)
+        tied, ends = events.documents.compress(is_best).tolist(), is_best.cumsum().take(firsts + hits - 1).tolist()
+        columns = events.slots.take(firsts).tolist(), pairwise([0, *ends]), highest.tolist(), hits.tolist()
+        for slot, (start, end), score, count in zip(*columns, strict=True):
+            yield slot, BestEvent(next(self._scope.reader.documents.newest_first(tied[start:end])), score, count)
