@@ -31,11 +31,12 @@ MOST_BUFFERED = 100_000  # Postings, in all the small chunks of a shard.
 _MOST_SMALL_CHUNKS = 100
 _LISTS_AT_ONCE = 4096
 _LONG_LIST = 400  # Bytes.
-# Letters, with at most two runs of digits among them. That leaves out numbers, most hashes and single letters.
+# Letters, with at most two runs of digits among them. That leaves out numbers, single letters and most random text.
 _WORD = re.compile(
-    rb"\n(?!%b|%b)(?=.{2,60}$)(?=.*[a-z\x80-\xff])(?:[a-z\x80-\xff]*+\d*+){2}[a-z\x80-\xff]*+$"
+    rb"""\n (?!%b|%b) (?=.{2,60}$) (?=.*[a-z\x80-\xff]) (?!(?=[a-f]*\d)[0-9a-f]{7,}$)  # Not a hash.
+    (?:[a-z\x80-\xff]*+\d*+){2} [a-z\x80-\xff]*+ $"""
     % (MARKER.encode(), EMOJI.encode()),
-    re.MULTILINE,
+    re.MULTILINE | re.VERBOSE,
 )
 
 

@@ -9,6 +9,7 @@ from dsh_search_server.search.filters.scope import Scope
 from dsh_search_server.search.hits import highlighter_for
 from dsh_search_server.search.query.words import Analysis
 from dsh_search_server.search.ranking.events import rows_of_word, score_events
+from dsh_search_server.search.ranking.order import in_batches
 from dsh_search_server.search.ranking.phrases import phrase_rows
 from dsh_search_server.search.ranking.sessions import rarity
 from dsh_search_server.search.reader.database import concatenate
@@ -41,9 +42,7 @@ class EventSearch:
         if self._order != "relevance":
             yield from map(int, self._documents[:: -1 if self._order == "newest" else 1])
             return
-        order = np.argsort(-self._scores)
-        ranked, start = -self._scores[order], 0
-        while start < len(order):
-            end = int(np.searchsorted(ranked, ranked[start], "right"))
-            yield from self._reader.documents.newest_first(self._documents[order[start:end]].tolist())
-            start = end
+        for places in in_batches(self._scores):
+            documents, scores = self._documents.take(places), self._scores.take(places)
+            for score in sorted(set(scores.tolist()), reverse=True):
+                yield from self._reader.documents.newest_first(documents.compress(scores == score).tolist())

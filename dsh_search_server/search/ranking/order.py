@@ -1,4 +1,4 @@
-"""Puts sessions in order lazily, since a page needs only the first few of thousands."""
+"""Puts sessions and events in order lazily, since a page needs only the first few of thousands."""
 
 from collections.abc import Iterator
 
@@ -10,20 +10,25 @@ from dsh_search_server.search.reader.sessions import Sessions
 _FIRST_BATCH = 32
 
 
+def in_batches(values: Floats | Integers, count: int = _FIRST_BATCH) -> Iterator[Integers]:
+    """Yield the places of the `count` highest values and all that tie with them, and then of ever more of the rest."""
+    places = np.arange(len(values))
+    while len(places):
+        is_next = values >= (np.partition(values, -count)[-count] if len(values) > count else values.min())
+        yield places.compress(is_next)
+        places, values, count = places.compress(~is_next), values.compress(~is_next), 4 * count
+
+
 def highest_first(
     sessions: Sessions, among: Mask, values: Floats | Integers, count: int = _FIRST_BATCH
 ) -> Iterator[int]:
-    """Yield slots, sorting `count` at first. Ties go to the latest activity, and then to the lower id."""
     slots = among.nonzero()[0]
-    while len(slots):
-        own = values.take(slots)
-        is_next = own >= (np.partition(own, -count)[-count] if len(own) > count else own.min())
-        yield from in_order(sessions, slots.compress(is_next), own.compress(is_next))
-        slots, count = slots.compress(~is_next), 4 * count
+    for places in in_batches(values := values.take(slots), count):
+        yield from in_order(sessions, slots.take(places), values.take(places))
 
 
 def in_order(sessions: Sessions, slots: Integers, *values: Floats | Integers) -> list[int]:
-    """Sort by the values, the last of which counts most."""
+    """Sort by the values, of which the last count most. Ties go to the latest activity, and then to the lower id."""
     keys = sessions.id_order.take(slots), -sessions.columns["updated"].take(slots), *(-own for own in values)
     ordered: list[int] = slots.take(np.lexsort(keys)).tolist()
     return ordered
