@@ -170,7 +170,7 @@ class View:
             if self.overlay.following_logs():
                 with self._snapshot():  # For the catalog to name their logs.
                     pass
-            self.overlay.fold(policy, self.catalog.readable_log, self._unindexed_logs)
+            self.overlay.fold(policy, self.catalog.readable_log)
             yield
         finally:
             if published.is_read_only:  # Like the indexer, keep no read-only mapping of the file.

@@ -1,6 +1,6 @@
 """Every weight and cap of a search. Judge a change with `python -m benchmarks.ranking` on real conversations.
 
-What one occurrence weighs in each kind of text is stored in the index, and so stands in `storage/weights.py`.
+What one occurrence weighs in each kind of text shapes the index, and so stands in `storage/weights.py`.
 """
 
 from dsh_search_server.documents.kinds import Kind

@@ -49,7 +49,9 @@ def invert(rows: Sequence[bytes], is_counted: NDArray[np.bool_]) -> Iterator[tup
     text = b" ".join([b"", *rows, b" " * _WORD])
     row_ends, first = np.cumsum([len(row) + 1 for row in rows]), 0
     while rows and first < row_ends[-1]:
-        ahead = _TWO_TOKENS.match(text, min(first + _PIECE, row_ends[-1]), row_ends[-1])
+        # Only a row that fills a piece is cut, so that a row gives the same postings in any batch.
+        whole_rows = row_ends[(first < row_ends) & (row_ends <= first + _PIECE)]
+        ahead = _TWO_TOKENS.match(text, whole_rows[-1] if len(whole_rows) else first + _PIECE, row_ends[-1])
         assert ahead
         is_space = np.frombuffer(text, np.uint8, ahead.end() + 1 - first, first) <= ord(" ")
         edges = np.flatnonzero(is_space[1:] != is_space[:-1]) + (first + 1)

@@ -38,14 +38,12 @@ class Overlay:
             self.reset([session_id])
             del self._live[session_id]
 
-    def fold(
-        self, policy: Policy, log_of: Callable[[str], SessionRow | None], unindexed_logs: Callable[[str], object]
-    ) -> None:
+    def fold(self, policy: Policy, log_of: Callable[[str], SessionRow | None]) -> None:
         """Bring the rows in memory up to date with what was pushed, and with the logs."""
         for session in self._live.values():
             log = None if session.header else log_of(session.id)
-            if policy.exclude and not session.header and unindexed_logs(session.id):
-                # Only the log can tell its project, and the log of an excluded project never enters the index.
+            if policy.exclude and not session.header and not log:
+                # Only a log could tell its project. It has none yet, or one that is excluded and so not in the index.
                 if session.rows.number:
                     self.reset([session.id])
             elif not session.is_folded(log):

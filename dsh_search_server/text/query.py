@@ -20,6 +20,7 @@ _PIECE = re.compile(r'["“”„＂]([^"“”„＂]*)["“”＂]|((?:[^\s"�
 _TOKEN = re.compile(rb"(?<!\S)(?!%b)\S+" % EMOJI.encode())
 _EMOJI = re.compile(rb"%b\S+" % EMOJI.encode())
 _V_BEFORE_VERSION = re.compile(r"(?<!\S)v (?=\d+ \d)")
+_BEFORE_VERSION = re.compile(r"(?<!\d) (?=\d+ \d)")
 
 
 class Phrase(NamedTuple):
@@ -41,9 +42,10 @@ class Term(NamedTuple):
 
     @property
     def phrases(self) -> tuple[Phrase, ...]:
-        """A text matches the term if it holds any of these. `v5.4` has the parts `5` and `4`."""
-        parts = tuple(_V_BEFORE_VERSION.sub("", " ".join(self.parts)).split(" "))
-        return tuple(Phrase(tokens, self.unfinished) for tokens in dict.fromkeys([self.whole, parts]))
+        """A text matches the term if it holds any of these. A version may have its `v` or not."""
+        parts = _V_BEFORE_VERSION.sub("", " ".join(self.parts))
+        readings = [" ".join(self.whole), parts, _BEFORE_VERSION.sub(" v ", parts) if " " in self.typed else parts]
+        return tuple(Phrase(tuple(reading.split(" ")), self.unfinished) for reading in dict.fromkeys(readings))
 
     @property
     def unspaced(self) -> bool:

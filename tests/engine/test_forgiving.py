@@ -138,3 +138,11 @@ def test_every_word_of_a_long_query_can_list_a_session(root, start):
         said(root, word, word)
     result = start().search(" ".join(words), limit=100)
     assert (result["total"], {item["hits"] for item in result["items"]}) == (50, {1})
+
+
+@pytest.mark.parametrize("query", ['"vite 5.4.2"', '"vite v5.4.2"'])
+def test_a_quoted_version_may_have_its_v_or_not(root, start, query):
+    said(root, "with", "upgrade to vite v5.4.2 now")
+    said(root, "without", "upgrade to vite 5.4.2 now")
+    said(root, "other", "upgrade vite to 5.4.2 now")
+    assert sorted(start().ids(query)) == ["with", "without"]

@@ -106,6 +106,19 @@ def test_an_excluded_project_is_never_indexed_pushed_or_shown(private, root, ind
         assert not traces(index.parent, [WORD, PROJECT])
 
 
+@pytest.mark.parametrize(("cwd", "shown"), [(f"/srv/{PROJECT}", []), ("/srv/shop", ["live"])])
+def test_a_live_session_is_hidden_until_its_project_is_known(root, index, cwd, shown):
+    configure(f"exclude = ['{PROJECT}']")
+    live = Log(root, "live", cwd=cwd)
+    live.prompt("walrus")
+    with (searching := Searching(root, index)).engine:
+        searching.request("session/open", sessionId="live", events=live.events)
+        assert searching.ids("walrus") == []
+        live.save()
+        searching.request("session/reconcile")
+        assert searching.ids("walrus") == shown
+
+
 def test_a_session_that_moves_into_an_excluded_folder_goes(root, index):
     configure(f"exclude = ['/srv/{PROJECT}']")
     stored, live = said(root, "stored", "walrus"), Log(root, "live")

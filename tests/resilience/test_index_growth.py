@@ -21,5 +21,4 @@ def test_many_small_appends_leave_the_index_near_the_size_of_a_fresh_one(root, t
     fresh = spawn(root, index=tmp_path / "fresh").initialize()
     assert answers(grown) == answers(fresh)
     fresh.close()
-    # Each append has postings of its own in the weights, where a fresh index has one for the whole session.
-    eventually(lambda: size(grown) <= 2 * (tmp_path / "fresh").stat().st_size)
+    eventually(lambda: size(grown) <= 1.3 * (tmp_path / "fresh").stat().st_size)
