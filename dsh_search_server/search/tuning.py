@@ -88,7 +88,7 @@ ROWS_LOOKED_UP = 2000
 # A phrase is sought in the rows where its rarest terms meet. A term is read for that if its list is short enough.
 MOST_TERMS_MET = 4
 POSTINGS_A_CANDIDATE = 10
-COMPLETIONS_SEARCHED_APART = 30  # With more, it is asked for the prefix.
+COMPLETIONS_SEARCHED_APART = 30  # With more, FTS5 is asked for a phrase that ends in the prefix.
 LONGEST_PHRASE = 48  # Tokens given to FTS5 at once. A longer phrase is checked on the text.
 TEXTS_CHECKED = 32
 POSTINGS_CACHE_BYTES = 8 << 20

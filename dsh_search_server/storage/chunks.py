@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from dsh_search_server.storage.compression import compressor, decompress
 from dsh_search_server.storage.damage import Damage, checked
 from dsh_search_server.storage.postings import (
+    MOST_ROWS,
     PostingBuffer,
     PostingLists,
     pack_apart,
@@ -52,7 +53,12 @@ def list_chunks(db: apsw.Connection, schema: str, shard: int | None = None) -> l
     """Return the chunks of one shard or of all, in the order of their rows."""
     select = f"""SELECT chunk, shard, first_row, rows, buffered FROM {schema}.chunks
         WHERE shard BETWEEN ifnull(?1, 0) AND ifnull(?1, 1 << 62) ORDER BY shard, first_row"""
-    return checked(db.execute(select, (shard,)).fetchall(), list[Chunk])
+    chunks, end = checked(db.execute(select, (shard,)).fetchall(), list[Chunk]), 1
+    for chunk in chunks:
+        if chunk.first_row < end or not 0 < chunk.rows <= MOST_ROWS:
+            raise Damage("chunks overlap")
+        end = chunk.first_row + chunk.rows
+    return chunks
 
 
 def unpack_records(blob: bytes) -> NDArray[np.void]:
@@ -67,12 +73,15 @@ def unpack_words(blob: bytes) -> list[str]:
 
 
 def add_chunk(db: apsw.Connection, shard: int, first_row: int, records: bytes, postings: PostingBuffer) -> None:
-    if is_large := postings.size > MOST_BUFFERED:
+    if postings.size > MOST_BUFFERED:
         merge_small_chunks(db, shard)
-    _insert(db, shard, first_row, records, postings.merged(), is_large)
+        _insert(db, shard, first_row, records, postings.merged(), is_large=True)
+        return
+    _insert(db, shard, first_row, records, postings.merged(), is_large=False)
     small = _small_chunks(db, shard)
-    if (is_large := sum(chunk.buffered or 0 for chunk in small) > MOST_BUFFERED) or len(small) > _MOST_SMALL_CHUNKS:
-        _merge(db, small, is_large)
+    are_enough = sum(chunk.buffered or 0 for chunk in small) > MOST_BUFFERED
+    if are_enough or len(small) > _MOST_SMALL_CHUNKS:
+        _merge(db, small, is_large=are_enough)
 
 
 def merge_small_chunks(db: apsw.Connection, shard: int) -> None:
@@ -80,11 +89,9 @@ def merge_small_chunks(db: apsw.Connection, shard: int) -> None:
     _merge(db, _small_chunks(db, shard), is_large=True)
 
 
-def merge_shard(db: apsw.Connection, shard: int) -> None:
-    """Make its chunks one, without the postings and the words of deleted rows."""
+def merge_chunks(db: apsw.Connection, shard: int, may_stay_small: bool) -> None:
     chunks = list_chunks(db, "main", shard)
-    is_newest = shard == db.execute("SELECT max(shard) FROM main.shards").get
-    _merge(db, chunks, is_large=not is_newest or any(chunk.buffered is None for chunk in chunks))
+    _merge(db, chunks, is_large=not may_stay_small or any(chunk.buffered is None for chunk in chunks))
 
 
 def delete_chunks(db: apsw.Connection, chunks: list[Chunk]) -> None:
@@ -101,6 +108,7 @@ def _small_chunks(db: apsw.Connection, shard: int) -> list[Chunk]:
 
 
 def _merge(db: apsw.Connection, chunks: list[Chunk], is_large: bool) -> None:
+    """Make neighbouring chunks one, without the postings and the words of deleted rows."""
     if not chunks:
         return
     (_, shard, first_row, *_), postings, records = chunks[0], PostingBuffer(), []
@@ -126,7 +134,9 @@ def _lists_of(db: apsw.Connection, chunk: Chunk) -> Iterator[PostingLists]:
     for start in range(0, len(found), _LISTS_AT_ONCE):
         terms, sizes, blobs = zip(*found[start : start + _LISTS_AT_ONCE], strict=True)
         yield PostingLists(
-            b"\n".join(terms), np.array(sizes), unpack_apart(sizes, blobs, [0] * len(sizes)).astype(np.uint16)
+            b"\n".join(terms),
+            np.array(sizes),
+            unpack_apart(sizes, blobs, [0] * len(sizes), chunk.rows).astype(np.uint16),
         )
 
 

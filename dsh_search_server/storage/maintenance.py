@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import apsw
 
-from dsh_search_server.storage.chunks import delete_chunks, list_chunks, merge_shard
 from dsh_search_server.storage.damage import checked
+from dsh_search_server.storage.shards import tidy_shard
 from dsh_search_server.storage.store import Store
 
 # Within one transaction freed pages are used again rather than zeroed first, so a step takes a whole table.
@@ -19,10 +19,10 @@ _MANY_COMMITS, _CHARACTERS_A_COMMIT = 200, 20_000
 # Inbox entries are withdrawn all the time, so their words wait for the next removal of a session.
 _NEXT_SHARD = f"""
     SELECT shard, is_merging FROM shards
-    WHERE is_merging OR (has_removed AND (SELECT purging FROM state))
+    WHERE is_merging OR (removed AND (SELECT purging FROM state))
         OR (commits > {_FEW_COMMITS} AND shard < (SELECT max(shard) FROM shards))
         OR (commits > {_MANY_COMMITS} AND commits * {_CHARACTERS_A_COMMIT} > characters)
-    ORDER BY is_merging DESC, has_removed DESC LIMIT 1
+    ORDER BY is_merging DESC, removed > 0 DESC LIMIT 1
 """
 
 
@@ -62,15 +62,9 @@ def step(store: Store) -> bool:
 
 def _start_merging(db: apsw.Connection, shard: int) -> None:
     """Deleted words stay in a segment until it is rewritten. A negative merge starts on all segments."""
-    db.execute("UPDATE state SET generation = generation + 1")  # Readers must stop asking for its chunks.
-    is_needed = "SELECT ?1 IN (SELECT shard FROM extents) OR ?1 = (SELECT max(shard) FROM shards)"
-    if db.execute(is_needed, (shard,)).get:
-        merge_shard(db, shard)
+    if tidy_shard(db, shard):
         _merge(db, shard, -1)
-        db.execute("UPDATE shards SET is_merging = 1, has_removed = 0, commits = 0 WHERE shard = ?", (shard,))
-    else:
-        delete_chunks(db, list_chunks(db, "main", shard))
-        db.execute(f"DROP TABLE text_{shard}; DELETE FROM shards WHERE shard = ?", (shard,))
+        db.execute("UPDATE shards SET is_merging = 1, commits = 0 WHERE shard = ?", (shard,))
 
 
 def _go_on_merging(db: apsw.Connection, shard: int) -> None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from dsh_search_server.storage.compression import compressor, decompress
 from dsh_search_server.storage.damage import Damage
@@ -124,8 +124,10 @@ def pack_apart(lists: PostingLists) -> Iterator[bytes]:
         yield blob if end - start < _SHORTEST_COMPRESSED else pack(blob)
 
 
-def unpack_apart(sizes: Sequence[int], blobs: Sequence[bytes], first_rows: Sequence[int]) -> Integers:
-    """Return the rows of some lists, one list after another."""
+def unpack_apart(
+    sizes: Sequence[int], blobs: Sequence[bytes], first_rows: Sequence[int], row_counts: ArrayLike
+) -> Integers:
+    """Return the rows of some lists, one list after another. The last two arguments describe their chunks."""
     try:
         lows, highs = [], []
         for size, blob in zip(sizes, blobs, strict=True):
@@ -135,8 +137,11 @@ def unpack_apart(sizes: Sequence[int], blobs: Sequence[bytes], first_rows: Seque
         gaps = np.frombuffer(b"".join(highs), np.uint8) * np.uint16(256)
         gaps |= np.frombuffer(b"".join(lows), np.uint8)
         rows, firsts, starts = gaps.astype(np.int64), np.array([0, *accumulate(sizes[:-1])]), np.array(first_rows)
+        lasts = np.add.reduceat(rows, firsts)
+        if np.greater_equal(lasts, row_counts).any():
+            raise Damage("a posting is outside its chunk")
         # Each list's first gap is made to lead on from the last row of the list before, so one sum does for all.
-        starts[1:] -= (starts + np.add.reduceat(gaps, firsts, dtype=np.uint16))[:-1]
+        starts[1:] -= (starts + lasts)[:-1]
         rows[firsts] += starts
     except (ValueError, TypeError, IndexError) as error:
         raise Damage("a posting list is garbled") from error

@@ -87,11 +87,12 @@ SCHEMA = """
 CREATE TABLE state (
     generation INTEGER,   -- Rises with each transaction that changes sessions.
     removals INTEGER,     -- Rises when a session's row goes.
+    merges INTEGER,       -- Rises when chunks are replaced while no session changes.
     last_number INTEGER,  -- Session numbers are never used twice,
     last_row INTEGER,     -- and nor are rows.
     purging INTEGER       -- Whether removed text may still be in the file's bytes.
 );
-INSERT INTO state VALUES (0, 0, 0, 0, 0);
+INSERT INTO state VALUES (0, 0, 0, 0, 0, 0);
 
 CREATE TABLE sessions (
     number INTEGER PRIMARY KEY, generation INTEGER, root BLOB, folder BLOB,
@@ -124,7 +125,7 @@ CREATE TABLE shards (
     characters INTEGER DEFAULT 0,
     largest_commit INTEGER DEFAULT 0, latest_commit INTEGER DEFAULT 0,  -- In characters.
     commits INTEGER DEFAULT 0,  -- Since its segments were last merged.
-    has_removed INTEGER DEFAULT 0,  -- Whether it holds words of removed documents.
+    removed INTEGER DEFAULT 0,  -- How many rows have been deleted whose words it may still hold.
     is_merging INTEGER DEFAULT 0
 );
 -- The first and last of a session's rows in each shard.

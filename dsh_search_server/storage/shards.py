@@ -1,4 +1,4 @@
-"""Adds rows to the newest shard, and deletes them from any. Purging a session rewrites only the shards that held it."""
+"""Adds rows to the newest shard, and deletes them from any. A purge rewrites only the shards that held a session."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 import apsw
 import numpy as np
 
-from dsh_search_server.storage.chunks import add_chunk, merge_small_chunks
+from dsh_search_server.storage.chunks import add_chunk, delete_chunks, list_chunks, merge_chunks, merge_small_chunks
 from dsh_search_server.storage.damage import checked
 from dsh_search_server.storage.postings import MOST_ROWS, PostingBuffer
 from dsh_search_server.storage.rows import Rows
@@ -77,7 +77,7 @@ class ShardWriter:
             by_shard.setdefault(next((shard for first, shard in shards if first <= row), 0), []).append((row,))
         for shard, own in by_shard.items():
             self._db.executemany(f"DELETE FROM main.text_{shard} WHERE rowid = ?", own)
-            self._db.execute("UPDATE main.shards SET has_removed = 1 WHERE shard = ?", (shard,))
+            self._db.execute("UPDATE main.shards SET removed = removed + ? WHERE shard = ?", (len(own), shard))
 
     def flush(self) -> None:
         if self._records:
@@ -103,6 +103,27 @@ class ShardWriter:
             merge_small_chunks(db, self._shard)
             self._shard = _add_shard(db, self._next_row)
             self._room = _Room(SHARD_CHARACTERS, _SHARD_TERMS, self._next_row + MOST_ROWS)
+
+
+def tidy_shard(db: apsw.Connection, shard: int) -> bool:
+    """Make its chunks one, without deleted rows, or drop it if it has no others. Return whether it is still there."""
+    db.execute("UPDATE main.state SET merges = merges + 1")
+    is_newest = shard == db.execute("SELECT max(shard) FROM main.shards").get
+    if is_newest or db.execute("SELECT ? IN (SELECT shard FROM main.extents)", (shard,)).get:
+        merge_chunks(db, shard, may_stay_small=is_newest)
+        db.execute("UPDATE main.shards SET removed = 0 WHERE shard = ?", (shard,))
+        return True
+    delete_chunks(db, list_chunks(db, "main", shard))
+    db.execute(f"DROP TABLE main.text_{shard}; DELETE FROM main.shards WHERE shard = ?", (shard,))
+    return False
+
+
+def mostly_removed(db: apsw.Connection) -> list[int]:
+    """Name the shards whose large chunks are mostly of deleted rows. Small chunks shed those as they are merged."""
+    select = """SELECT shard, removed FROM main.shards
+        WHERE removed AND shard IN (SELECT shard FROM main.chunks WHERE buffered IS NULL AND terms)"""
+    found = checked(db.execute(select).fetchall(), list[tuple[int, int]])
+    return [shard for shard, removed in found if removed > db.execute(f"SELECT count(*) FROM main.text_{shard}").get]
 
 
 def _add_shard(db: apsw.Connection, first_row: int) -> int:

@@ -13,7 +13,7 @@ from dsh_search_server.storage.damage import checked
 from dsh_search_server.storage.file import BUSY_TIMEOUT_MS
 from dsh_search_server.storage.rows import Batch, Rows
 from dsh_search_server.storage.schema import CURRENT, SCHEMA, SHADOWED, SessionRow, document_ids
-from dsh_search_server.storage.shards import ShardWriter
+from dsh_search_server.storage.shards import ShardWriter, mostly_removed, tidy_shard
 
 MEMORY, DISK = "main", "disk"  # What a reading connection calls its two databases.
 _LARGEST_WAL_PAGES = 16384
@@ -244,3 +244,11 @@ class MemoryStore(Store):
             self.db.execute(SCHEMA)
             self.has_tables = True
         super().begin()
+
+    def commit(self) -> None:
+        """Memory gets no maintenance, so what closed sessions have left is freed here."""
+        if self.db.in_transaction and self._removals:
+            self._shards.flush()
+            for shard in mostly_removed(self.db):
+                tidy_shard(self.db, shard)
+        super().commit()

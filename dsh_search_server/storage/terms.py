@@ -101,6 +101,8 @@ def _hashes(text: bytes, starts: Integers, lengths: Integers) -> tuple[Hashes, H
 
 
 def _mixed(hashes: Hashes, more: Hashes) -> Hashes:
+    """Multiplying carries a difference only upwards, so the high bits are brought down, twice."""
+    hashes = (hashes ^ hashes >> np.uint64(32)) * _ODD
     return (hashes ^ hashes >> np.uint64(32) ^ more) * _ODD
 
 

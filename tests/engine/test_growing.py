@@ -74,3 +74,43 @@ def test_a_session_may_have_more_rows_than_a_shard(root, start):
     searching = start()
     assert sorted(hit["seq"] for hit in searching.hits("s1", "edge")) == [0, MOST_ROWS // 2 + 9]
     assert searching.search("so")["items"][0]["hits"] == MOST_ROWS // 2 + 8
+
+
+def test_closed_live_sessions_leave_no_postings_in_memory(root, start, monkeypatch):
+    monkeypatch.setattr(chunks, "MOST_BUFFERED", 60)
+    monkeypatch.setattr(shards, "SHARD_CHARACTERS", 3000)
+    searching, staying = start(), Log(root, "staying")
+    staying.prompt("walrus")
+    searching.request("session/open", sessionId="staying", header=staying.header, events=staying.events)
+    for number in range(20):
+        log = Log(root, "passing")
+        for turn in range(3):
+            log.prompt(" ".join(f"word{number}x{turn}x{place}" for place in range(30)))
+        searching.request("session/open", sessionId="passing", header=log.header, events=log.events)
+        assert searching.ids(f"word{number}x2x7", match="all") == ["passing"]
+        searching.request("session/close", sessionId="passing")
+
+    assert searching.ids("walrus") == ["staying"]
+    assert searching.engine._db.rows("SELECT term FROM main.terms") == [("walrus",)]
+
+
+@pytest.mark.parametrize(
+    "garble",
+    [
+        "UPDATE terms SET gaps = x'01ff' WHERE term = 'walrus'",
+        "UPDATE terms SET size = 'many'",
+        "UPDATE starts SET bitmap = x'00'",
+        "UPDATE chunks SET first_row = -5",
+        "UPDATE extents SET last_row = 1 << 22",
+    ],
+)
+def test_garbled_postings_are_repaired(root, index, start, monkeypatch, garble):
+    monkeypatch.setattr(chunks, "MOST_BUFFERED", 1)
+    said(root, "s1", "walrus tusk")
+    said(root, "s2", "narwhal tusk")
+    start().request("session/reconcile")
+    with closing(apsw.Connection(str(index))) as db:
+        db.set_busy_timeout(5000)
+        db.execute(garble)
+    searching = start()
+    assert [searching.ids(query, prefix=True, match="all") for query in ("wa", "walrus tusk")] == [["s1"], ["s1"]]

@@ -1,7 +1,8 @@
 """Posting lists and bitmaps, against plain counting."""
 
 from collections import Counter
-from itertools import pairwise
+from itertools import pairwise, product
+from string import ascii_lowercase
 
 import numpy as np
 import pytest
@@ -87,6 +88,11 @@ def test_a_bitmap_has_the_rows_with_a_token_that_starts_so(rows):
         assert unpack_start(bitmaps[start], len(rows)).tolist() == expected
 
 
+def test_words_that_differ_in_a_few_late_letters_are_different_terms():
+    words = [f"customs{a}for{b}for{c}" for a, b, c in product(ascii_lowercase, repeat=3)]
+    assert set(by_term(inverted([(words, " ", True)]))) == set(words)
+
+
 def lists_of(rows):
     names = b" ".join(b"t%d" % number for number in range(len(rows)))
     return PostingLists(names, np.array(list(map(len, rows))), np.concatenate(rows).astype(np.uint16))
@@ -98,7 +104,7 @@ def test_lists_come_back_as_they_were_packed(rows):
     lists, firsts = lists_of(rows), [5 + 2**33 * (number % 2) for number in range(len(rows))]
 
     assert by_term(unpack_together(pack_together(lists))) == by_term(lists)
-    unpacked = unpack_apart(lists.sizes.tolist(), list(pack_apart(lists)), firsts)
+    unpacked = unpack_apart(lists.sizes.tolist(), list(pack_apart(lists)), firsts, MOST_ROWS)
     assert unpacked.tolist() == [first + row for first, own in zip(firsts, rows, strict=True) for row in own]
 
 
@@ -106,4 +112,4 @@ def test_lists_come_back_as_they_were_packed(rows):
 def test_a_list_that_has_lost_its_end_is_damage(size):
     [blob] = pack_apart(lists_of([range(0, 7 * size, 7)]))
     with pytest.raises(Damage):
-        unpack_apart([size], [blob[:-1]], [1])
+        unpack_apart([size], [blob[:-1]], [1], MOST_ROWS)

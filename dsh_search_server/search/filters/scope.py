@@ -32,7 +32,7 @@ class Scope:
     ) -> None:
         self.frequencies, self.reader, self._sieve = frequencies, frequencies.reader, sieve
         self.kinds = sieve.kinds
-        # Where only some rows pass, the stored weights do not apply.
+        # Where only some rows pass, the frequencies of the whole history do not apply.
         self.sessions, self._partial, self._in_sql = sieve.prepare(sessions)
         self._is_hidden: Mask | None = None
         slots_of, mask = self.reader.slots_of, self.reader.sessions.mask
@@ -54,12 +54,14 @@ class Scope:
 
     def frequency(self, phrases: tuple[Phrase, ...]) -> Floats:
         """Return how much each session says any of the phrases."""
+        of_sessions = self.reader.of_sessions
 
         def compute() -> Floats:
             found = self.frequencies.of(*phrases).by_session * self.sessions
             if not self._is_sieved:
                 return found
-            return np.where(self._partial, self.frequencies.in_rows(phrases, self.passing), found)
+            sieved = self.frequencies.in_rows(phrases, lambda rows: self.passing(of_sessions(rows, self._partial)))
+            return np.where(self._partial, sieved, found)
 
         return self.remembered(phrases, compute)
 

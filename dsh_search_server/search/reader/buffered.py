@@ -40,7 +40,7 @@ class Buffered:
         self._terms.sort()
 
     def stamp(self, phrase: Phrase) -> int:
-        """Return a number that rises whenever a row that may hold the phrase is added."""
+        """Return a number that rises whenever a row that may hold the phrase is added to these chunks."""
         if not self._chunks:
             return 0
         finished = phrase.tokens[: len(phrase.tokens) - phrase.unfinished]

@@ -16,8 +16,8 @@ def uuid_in(session_id: str) -> str:
     return uuid[0] if (uuid := _UUID.search(session_id)) else ""
 
 
-def _state(db: Database, schema: str) -> tuple[int, int]:
-    return checked(db.rows(f"SELECT generation, removals FROM {schema}.state"), tuple[tuple[int, int]])[0]
+def _state(db: Database, schema: str) -> tuple[int, int, int]:
+    return checked(db.rows(f"SELECT generation, removals, merges FROM {schema}.state"), tuple[tuple[int, int, int]])[0]
 
 
 def _precedence(row: SessionRow) -> tuple[int, int, bool, bytes]:
@@ -34,9 +34,9 @@ class Catalog:
         self.unreadable: dict[int, SessionRow] = {}
         self.rows: dict[int, SessionRow] = {}
         self.changed: set[str] = set()  # The ids whose rows have changed since the reader last took these.
-        self.generations: dict[str, int] = {}  # Of each database that has tables.
+        self.generations: dict[str, int] = {}  # For each database that has tables. It rises with every change.
         self.rivals: dict[str, list[SessionRow]] = {}  # Every mounted log of an id, and its live session.
-        self._seen: dict[str, tuple[int, int]] = {}
+        self._seen: dict[str, tuple[int, int, int]] = {}
         self._id_text: str | None = None
         self._view: object = None
         self._roots: Collection[bytes] = ()
@@ -54,8 +54,8 @@ class Catalog:
         flipped = masked ^ self._masked
         changed = {row.number: row for row in self.rows.values() if row.folder in flipped} if flipped else {}
         newer: list[SessionRow] = []
-        for schema, (generation, removals) in states.items():
-            seen_generation, seen_removals = seen.get(schema, (-1, removals))
+        for schema, (generation, removals, _) in states.items():
+            seen_generation, seen_removals, _ = seen.get(schema, (-1, removals, 0))
             if generation != seen_generation:
                 condition = "generation > ?" if seen_generation >= 0 else "?"
                 select = f"SELECT {_COLUMNS} FROM {schema}.sessions WHERE {condition}"
@@ -65,7 +65,7 @@ class Catalog:
                 gone |= {number for number in self.rows if (number < 0) == (schema == MEMORY) and number not in kept}
         changed = {number: row for number, row in changed.items() if number not in gone}
         self._view, self._seen, self._roots, self._masked = view, states, roots, masked
-        self.generations = {schema: generation for schema, (generation, _) in states.items()}
+        self.generations = {schema: generation + merges for schema, (generation, _, merges) in states.items()}
         self._apply(list((changed | {row.number: row for row in newer}).values()), gone)
 
     def _apply(self, changed: list[SessionRow], gone: set[int]) -> None:

@@ -14,7 +14,7 @@ from dsh_search_server.search import tuning
 from dsh_search_server.search.reader.cache import Cache
 from dsh_search_server.search.reader.database import Database, Integers, concatenate
 from dsh_search_server.search.reader.rows import signed
-from dsh_search_server.storage.damage import checked
+from dsh_search_server.storage.chunks import Chunk
 from dsh_search_server.text.query import Phrase
 
 
@@ -31,9 +31,9 @@ class Positions:
         self._shards: dict[str, tuple[list[int], Integers]] = {}
         self._found: Cache[Integers] = Cache(tuning.PHRASE_CACHE_BYTES, lambda rows: rows.nbytes)
 
-    def load(self, schema: str) -> None:
-        found = checked(self._db.rows(f"SELECT shard, first_row FROM {schema}.shards"), list[tuple[int, int]])
-        self._shards[schema] = [shard for shard, _ in found], np.array([first for _, first in found], np.int64)
+    def load(self, schema: str, chunks: list[Chunk]) -> None:
+        first_rows = dict(sorted({chunk.shard: chunk.first_row for chunk in reversed(chunks)}.items()))
+        self._shards[schema] = list(first_rows), np.array(list(first_rows.values()), np.int64)
 
     def rows_with(self, phrase: Phrase, candidates: Integers) -> Integers:
         """Return those of the candidates that have the phrase, and any rows between them that have it."""

@@ -14,7 +14,7 @@ from dsh_search_server.search.reader.buffered import Buffered
 from dsh_search_server.search.reader.cache import Cache
 from dsh_search_server.search.reader.database import Database, Integers, Mask, concatenate
 from dsh_search_server.search.reader.rows import RowMap, signed
-from dsh_search_server.storage.chunks import Chunk, list_chunks
+from dsh_search_server.storage.chunks import Chunk
 from dsh_search_server.storage.damage import checked
 from dsh_search_server.storage.postings import unpack_apart
 from dsh_search_server.storage.starts import AFTER_ALL, unpack_start
@@ -45,8 +45,7 @@ class Postings:
         self._epoch = 0
         self._forget()
 
-    def load(self, schema: str) -> None:
-        chunks = list_chunks(self._db.connection, schema)
+    def load(self, schema: str, chunks: list[Chunk]) -> None:
         if (large := [chunk for chunk in chunks if chunk.buffered is None]) != self._large.get(schema, []):
             self._large[schema] = large
             self._forget()
@@ -92,9 +91,9 @@ class Postings:
     def _read(self, condition: str, *values: object) -> Lists:
         terms, sizes, rows = list[str](), list[int](), []
         for schema in self._large:
-            if found := self._select(schema, "term, size, gaps, first_row", "postings", condition, *values):
-                own_terms, own_sizes, blobs, first_rows = zip(*found, strict=True)
-                rows.append(signed(schema, unpack_apart(own_sizes, blobs, first_rows)))
+            if found := self._select(schema, "term, size, gaps, first_row, rows", "postings", condition, *values):
+                own_terms, own_sizes, blobs, first_rows, counts = zip(*found, strict=True)
+                rows.append(signed(schema, unpack_apart(own_sizes, blobs, first_rows, counts)))
                 terms += own_terms
                 sizes += own_sizes
         return Lists(terms, sizes, concatenate(rows))

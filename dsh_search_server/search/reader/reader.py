@@ -16,7 +16,8 @@ from dsh_search_server.search.reader.roles import ROLE_BITS
 from dsh_search_server.search.reader.rows import RowMap
 from dsh_search_server.search.reader.sessions import Sessions
 from dsh_search_server.search.reader.vocabulary import Vocabulary
-from dsh_search_server.storage.damage import checked
+from dsh_search_server.storage.chunks import list_chunks
+from dsh_search_server.storage.damage import Damage, checked
 from dsh_search_server.storage.store import DISK, MEMORY
 from dsh_search_server.text.query import Phrase
 
@@ -111,13 +112,17 @@ class IndexReader:
             for number in filter(None, (self.sessions[slot].base, self.sessions[slot].number)):
                 select = f"SELECT first_row, last_row FROM {schema_of(number)}.extents WHERE number = ?"
                 for first, last in checked(self.db.rows(select, (number,)), list[tuple[int, int]]):
+                    if not 0 < first <= last <= self.rows.last[schema_of(number)]:
+                        raise Damage("an extent has rows that were never written")
                     extents.append(range(first, last + 1) if number > 0 else range(-last, 1 - first))
             self._extents[slot] = extents
         return self._extents[slot]
 
     def _load(self, schema: str) -> None:
-        for part in (self.rows, self.postings, self.positions):
-            part.load(schema)
+        self.rows.load(schema)
+        chunks = list_chunks(self.db.connection, schema)
+        self.postings.load(schema, chunks)
+        self.positions.load(schema, chunks)
         self._unread_words.add(schema)
         found = self.db.rows(f"SELECT abs(last_number) FROM {schema}.state")
         self._last_numbers[schema] = checked(found, tuple[tuple[int]])[0][0]

@@ -70,7 +70,7 @@ class RowMap:
         for chunk, first, blob in chunks:
             # Chunks that have been merged hold rows that we have already.
             start, records = max(first, known[schema] + 1), unpack_records(blob)
-            if first + len(records) > last + 1:
+            if first < 1 or first + len(records) > last + 1:
                 raise Damage("a chunk has rows that were never written")
             rows, records = signed(schema, np.arange(start, first + len(records))), records[start - first :]
             self.number[rows], self.ordinal[rows] = records["number"], records["ordinal"]
