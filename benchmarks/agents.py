@@ -38,6 +38,10 @@ class Agents:
             self._due += 1 / _TIMES_A_SECOND / (_LOGS + 1)
         time.sleep(max(0, end - time.monotonic()))
 
+    def rest(self, seconds: float) -> None:
+        time.sleep(seconds)
+        self._due = 0.0
+
     def _add_message(self, recording: Recording) -> None:
         (recording.answer if recording.is_mid_turn else recording.prompt)(self._writer.speech(2))
         if recording is self._live:

@@ -1,20 +1,31 @@
 """The ways of timing a server that several sections share."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from benchmarks.client import Reply, Server, serving
 from benchmarks.queries import Query
 from benchmarks.usage import memory_mb
 
+T = TypeVar("T")
 _KEYSTROKE_SECONDS = 0.04
+_QUERIES_A_TURN = 16
 
 
 class Typed(NamedTuple):
     times: list[float]
     memory_mb: float
+
+
+def by_turns(queries: Sequence[Query], *askers: Callable[[Sequence[Query]], list[T]]) -> list[list[T]]:
+    """Give each asker a few queries in turn, so that a slow spell of the machine falls on all alike."""
+    answers: list[list[T]] = [[] for _ in askers]
+    for start in range(0, len(queries), _QUERIES_A_TURN):
+        for own, ask in zip(answers, askers, strict=True):
+            own += ask(queries[start : start + _QUERIES_A_TURN])
+    return answers
 
 
 def type_out(server: Server, keystrokes: Iterable[Query], method: str = "session/search", **params: Any) -> Typed:

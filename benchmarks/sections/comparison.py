@@ -1,6 +1,8 @@
 """The product beside other engines."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 from time import perf_counter
 from typing import NamedTuple
@@ -10,7 +12,7 @@ from benchmarks.peers.peer import Peer, Search, Unavailable
 from benchmarks.peers.plain import Plain
 from benchmarks.queries import Query
 from benchmarks.report import Row, figure, latency, percentile, quantity, remark
-from benchmarks.timing import type_out
+from benchmarks.timing import by_turns
 from benchmarks.usage import PeakMemory, disk_mb
 from benchmarks.workbench import WARM_UP, Build, Corpus, Workbench, say
 
@@ -19,9 +21,9 @@ _INDEXING_TARGETS = {"dsh": 25, "agentsview": 12, "plain": 1}
 _SEARCHING_TARGETS = {"dsh": 200, "agentsview": 20}
 
 
-class Answers(NamedTuple):
-    times: list[float]
-    with_hits: int
+class Answer(NamedTuple):
+    ms: float
+    has_hits: bool
 
 
 def plain(bench: Workbench) -> Iterator[Row]:
@@ -36,9 +38,6 @@ def peers(bench: Workbench) -> Iterator[Row]:
 
 def _compare(bench: Workbench, corpus: Corpus, keys: Sequence[str], typing_target: int) -> Iterator[Row]:
     queries = corpus.queries.whole(bench.scaled(48))
-    with corpus.server() as server:
-        ours = _ask(lambda query: len(server.search(query).result["items"]), queries)
-    yield _summary(_OURS, corpus, corpus.first_index, ours)
     for key in keys:
         peer, data = PEERS[key](bench.folder / "peers" / key), bench.scratch(key)
         try:
@@ -46,18 +45,21 @@ def _compare(bench: Workbench, corpus: Corpus, keys: Sequence[str], typing_targe
         except Unavailable as reason:
             yield remark(peer.name, f"not installed: {reason}") | {"Result": "not measured"}
             continue
-        build = _build(peer, corpus, data)
-        with peer.searching(corpus.root, data) as search:
-            search(WARM_UP)
-            theirs = _ask(search, queries)
-        if not (theirs.with_hits or isinstance(peer, Plain)):
+        own_build, build = corpus.first_index, _build(peer, corpus, data)
+        ours, theirs = _race(corpus, peer.searching(corpus.root, data), queries)
+        if not (any(answer.has_hits for answer in theirs) or isinstance(peer, Plain)):
             raise RuntimeError(f"{peer.name} found nothing under {corpus.root}. Is it in format 0?")
+        yield _summary(f"{_OURS}, beside {peer.name}", corpus, own_build, ours)
         yield _summary(peer.name, corpus, build, theirs)
-        faster = build.seconds / corpus.first_index.seconds
+        faster = build.seconds / own_build.seconds
         yield figure(f"First index, against {peer.name}", faster, "× faster", least=_INDEXING_TARGETS[key])
-        yield _lead(f"Whole queries, p95, against {peer.name}", theirs.times, ours.times, _SEARCHING_TARGETS.get(key))
+        yield _lead(f"Whole queries, p95, against {peer.name}", theirs, ours, _SEARCHING_TARGETS.get(key))
         if isinstance(peer, Plain):
-            yield from _typing(peer, corpus, data, corpus.queries.typed(bench.scaled(500)), typing_target)
+            keystrokes = corpus.queries.typed(bench.scaled(500))
+            ours, theirs = _race(corpus, peer.searching(corpus.root, data, prefix=True), keystrokes, prefix=True)
+            yield latency(f"Typing, {_OURS}", _times(ours))
+            yield latency(f"Typing, {peer.name}", _times(theirs))
+            yield _lead(f"Typing, p95, against {peer.name}", theirs, ours, typing_target)
 
 
 def _build(peer: Peer, corpus: Corpus, data: Path) -> Build:
@@ -69,36 +71,39 @@ def _build(peer: Peer, corpus: Corpus, data: Path) -> Build:
     return Build(seconds, disk_mb(data), peak.mb)
 
 
-def _ask(search: Search, queries: Sequence[Query]) -> Answers:
-    times, with_hits = [], 0
+def _race(
+    corpus: Corpus, searching: AbstractContextManager[Search], queries: Sequence[Query], prefix: bool = False
+) -> list[list[Answer]]:
+    """Return the answers of a new server of ours, and the peer's."""
+    with corpus.server() as server, searching as theirs:
+        theirs(WARM_UP)
+        ours = partial(_ask, lambda query: len(server.search(query, prefix=prefix).result["items"]))
+        return by_turns(queries, ours, partial(_ask, theirs))
+
+
+def _ask(search: Search, queries: Sequence[Query]) -> list[Answer]:
+    answers = []
     for _, text in queries:
-        started = perf_counter()
-        with_hits += search(text) > 0
-        times.append((perf_counter() - started) * 1000)
-    return Answers(times, with_hits)
+        started, hits = perf_counter(), search(text)
+        answers.append(Answer((perf_counter() - started) * 1000, hits > 0))
+    return answers
 
 
-def _typing(plain: Plain, corpus: Corpus, data: Path, keystrokes: list[Query], target: int) -> Iterator[Row]:
-    with corpus.server() as server:
-        ours = type_out(server, keystrokes).times
-    with plain.searching(corpus.root, data, prefix=True) as search:
-        theirs = _ask(search, keystrokes).times
-    yield latency(f"Typing, {_OURS}", ours)
-    yield latency(f"Typing, {plain.name}", theirs)
-    yield _lead(f"Typing, p95, against {plain.name}", theirs, ours, target)
+def _times(answers: Sequence[Answer]) -> list[float]:
+    return [answer.ms for answer in answers]
 
 
-def _lead(name: str, theirs: Sequence[float], ours: Sequence[float], target: float | None) -> Row:
-    return figure(name, percentile(theirs, 95) / percentile(ours, 95), "× faster", least=target)
+def _lead(name: str, theirs: Sequence[Answer], ours: Sequence[Answer], target: float | None) -> Row:
+    return figure(name, percentile(_times(theirs), 95) / percentile(_times(ours), 95), "× faster", least=target)
 
 
-def _summary(name: str, corpus: Corpus, build: Build, answers: Answers) -> Row:
+def _summary(name: str, corpus: Corpus, build: Build, answers: Sequence[Answer]) -> Row:
     return {
         str(corpus): name,
         "First index": quantity(build.seconds, "s"),
         "On disk": quantity(build.disk_mb, "MB"),
         "Memory, indexing": quantity(build.memory_mb, "MB") if build.memory_mb else "not measured",
-        "Query p50": quantity(percentile(answers.times, 50), "ms"),
-        "Query p95": quantity(percentile(answers.times, 95), "ms"),
-        "Queries with hits": f"{answers.with_hits} of {len(answers.times)}",
+        "Query p50": quantity(percentile(_times(answers), 50), "ms"),
+        "Query p95": quantity(percentile(_times(answers), 95), "ms"),
+        "Queries with hits": f"{sum(answer.has_hits for answer in answers)} of {len(answers)}",
     }

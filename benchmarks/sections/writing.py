@@ -1,19 +1,21 @@
 """Searching while agents write, and what a deletion costs."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from benchmarks.agents import Agents
 from benchmarks.client import Server, run_search
 from benchmarks.queries import Query
 from benchmarks.report import Row, figure, latency, percentile, remark
+from benchmarks.timing import by_turns
 from benchmarks.usage import Meter, settle
 from benchmarks.workbench import DOOMED_ID, DOOMED_WORD, Corpus, Workbench
 
-# Just over the time between two of the agents' turns, so that every request follows a change.
-_PAUSE_SECONDS = 0.03
+# As a fast typist does, and so long that a pushed event comes before every request.
+_PAUSE_SECONDS = 0.1
 _MOST_SLOWDOWN = 1.25
 _PURGE_PATIENCE = 90
 
@@ -22,20 +24,25 @@ def writing(bench: Workbench) -> Iterator[Row]:
     """Three logs growing ten times a second and a live session being pushed, against the same requests in quiet."""
     corpus = bench.history
     requests = {
-        "Typing": (corpus.queries.typed(bench.scaled(500)), True),
-        "Whole queries": (corpus.queries.whole(bench.scaled(250)), False),
+        "Typing": (corpus.queries.typed(bench.scaled(400)), True),
+        "Whole queries": (corpus.queries.whole(bench.scaled(200)), False),
     }
-    with corpus.server() as server:
-        quiet = {name: _paced(server, *request, time.sleep) for name, request in requests.items()}
     with corpus.disposable() as copy, copy.server() as server:
-        agents = Agents(server, copy.root, bench.seed)
-        for name, request in requests.items():
-            busy = _paced(server, *request, agents.work)
-            yield latency(f"{name}, quiet", quiet[name])
-            yield latency(f"{name}, while agents write", busy)
-            for percent in (50, 95):
-                slowdown = percentile(busy, percent) / percentile(quiet[name], percent)
-                yield figure(f"{name}, p{percent}, against quiet", slowdown, "×", most=_MOST_SLOWDOWN)
+        # Their logs are in a root of their own, which the quiet server does not see.
+        server.ask("session/mount", root=str(root := bench.scratch("agents")))
+        agents = Agents(server, root, bench.seed)
+        with corpus.server() as quiet_server:
+            for name, (queries, prefix) in requests.items():
+                quiet, busy = by_turns(
+                    queries,
+                    partial(_paced, quiet_server, prefix=prefix, pause=agents.rest),
+                    partial(_paced, server, prefix=prefix, pause=agents.work),
+                )
+                yield latency(f"{name}, quiet", quiet)
+                yield latency(f"{name}, while agents write", busy)
+                for percent in (50, 95):
+                    slowdown = percentile(busy, percent) / percentile(quiet, percent)
+                    yield figure(f"{name}, p{percent}, against quiet", slowdown, "×", most=_MOST_SLOWDOWN)
         yield from idle_editor(bench, corpus, agents)
 
 
@@ -46,7 +53,7 @@ def idle_editor(bench: Workbench, corpus: Corpus, agents: Agents) -> Iterator[Ro
     yield figure(f"What it writes in {seconds} s", meter.written_mb(), "MB", most=40)
 
 
-def _paced(server: Server, queries: list[Query], prefix: bool, pause: Callable[[float], None]) -> list[float]:
+def _paced(server: Server, queries: Sequence[Query], prefix: bool, pause: Callable[[float], None]) -> list[float]:
     times = []
     for _, text in queries:
         pause(_PAUSE_SECONDS)
@@ -56,7 +63,7 @@ def _paced(server: Server, queries: list[Query], prefix: bool, pause: Callable[[
 
 def deleting(bench: Workbench) -> Iterator[Row]:
     """From deleting one small session until its words have left the index's bytes: with a server, and without."""
-    queries = bench.history.queries.whole(60)
+    queries = bench.history.queries.whole(20)
     with bench.history.disposable() as copy, copy.server() as server, _deleted(bench, copy):
         meter, times = Meter(), []
         while (is_left := _has_doomed_word(copy.index)) and meter.seconds() < _PURGE_PATIENCE:
