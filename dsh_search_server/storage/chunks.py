@@ -15,15 +15,8 @@ from numpy.typing import NDArray
 
 from dsh_search_server.storage.compression import compressor, decompress
 from dsh_search_server.storage.damage import Damage, checked
-from dsh_search_server.storage.postings import (
-    MOST_ROWS,
-    PostingBuffer,
-    PostingLists,
-    pack_apart,
-    pack_together,
-    unpack_apart,
-    unpack_together,
-)
+from dsh_search_server.storage.packing import pack_apart, pack_together, unpack_apart, unpack_together
+from dsh_search_server.storage.postings import MOST_ROWS, PostingBuffer, PostingLists
 from dsh_search_server.storage.schema import ROW_RECORD
 from dsh_search_server.storage.starts import pack_starts
 from dsh_search_server.text.characters import EMOJI, MARKER
@@ -133,11 +126,8 @@ def _lists_of(db: apsw.Connection, chunk: Chunk) -> Iterator[PostingLists]:
     found = db.execute(select, (chunk.number,)).fetchall()
     for start in range(0, len(found), _LISTS_AT_ONCE):
         terms, sizes, blobs = zip(*found[start : start + _LISTS_AT_ONCE], strict=True)
-        yield PostingLists(
-            b"\n".join(terms),
-            np.array(sizes),
-            unpack_apart(sizes, blobs, [0] * len(sizes), chunk.rows).astype(np.uint16),
-        )
+        rows = unpack_apart(sizes, blobs, [0] * len(sizes), chunk.rows)
+        yield PostingLists(b"\n".join(terms), np.array(sizes), rows.astype(np.uint16))
 
 
 def _insert(
@@ -145,18 +135,9 @@ def _insert(
 ) -> None:
     pack, row_count = compressor(), len(records) // ROW_RECORD.itemsize
     buffer = (None, None) if is_large else (len(lists.rows), pack_together(lists))
-    db.execute(
-        "INSERT INTO main.chunks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (
-            shard,
-            first_row,
-            row_count,
-            len(lists.sizes),
-            *buffer,
-            pack(records),
-            pack(b"".join(_WORD.findall(b"\n" + lists.terms))),
-        ),
-    )
+    words = b"".join(_WORD.findall(b"\n" + lists.terms))
+    columns = shard, first_row, row_count, len(lists.sizes), *buffer, pack(records), pack(words)
+    db.execute("INSERT INTO main.chunks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", columns)
     if is_large:
         chunk, terms = db.last_insert_rowid(), lists.terms.decode().split()
         gaps = (blob if len(blob) < _LONG_LIST else _add_long_list(db, blob) for blob in pack_apart(lists))

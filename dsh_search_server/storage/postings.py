@@ -4,22 +4,16 @@ FTS5 knows the rows too, but hands them over one at a time and without the count
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import accumulate, compress, count, pairwise
+from itertools import compress, count
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from dsh_search_server.storage.compression import compressor, decompress
-from dsh_search_server.storage.damage import Damage
-
-Integers = NDArray[np.int64]
+from dsh_search_server.storage.arrays import Integers, sorting
 
 # Rows are counted from the first of a chunk, and a chunk is at most a shard.
 MOST_ROWS = 1 << 16
-_SHORTEST_COMPRESSED = 48
 _LIST_BITS = 32
 
 
@@ -67,6 +61,7 @@ class PostingBuffer:
         place_of_id[np.fromiter(map(self._ids.__getitem__, terms), np.int64)] = np.arange(len(terms))
         places, sizes = place_of_id.take(np.concatenate(self._term_ids)), np.concatenate(self._sizes)
         totals = np.bincount(places, sizes).astype(np.int64)
+        # A counting sort: find where each added list ends in the result, and then copy it there.
         order, ends = sorting(places, _LIST_BITS), np.empty_like(sizes)
         ends[order] = sizes.take(order).cumsum(dtype=np.int32)
         rows, done = np.empty(self.size, np.uint16), 0
@@ -74,75 +69,3 @@ class PostingBuffer:
             own_ends = ends[done : (done := done + len(own_sizes))]
             rows[(own_ends - own_sizes.cumsum()).repeat(own_sizes) + np.arange(len(own_rows))] = own_rows
         return PostingLists(b"\n".join(terms), totals, rows)
-
-
-def sorting(values: Integers, bits: int) -> Integers:
-    """As a stable `np.argsort`, several times faster. Each place takes so many bits, and pushes out its value's top."""
-    keys = values << bits
-    keys |= np.arange(len(values))
-    keys.sort()
-    keys &= (1 << bits) - 1
-    return keys
-
-
-def differs(values: NDArray[np.integer]) -> NDArray[np.bool_]:
-    """Tell of each value whether it starts a run."""
-    starts_run = np.empty(len(values), bool)
-    starts_run[:1] = True
-    np.not_equal(values[1:], values[:-1], out=starts_run[1:])
-    return starts_run
-
-
-def distinct(values: Integers) -> Integers:
-    """As `np.unique`, which is slower for arrays of this size."""
-    values = np.sort(values)
-    return values.compress(differs(values))
-
-
-def pack_together(lists: PostingLists) -> bytes:
-    columns = lists.terms, lists.sizes.astype("<u4").tobytes(), lists.rows.astype("<u2").tobytes()
-    return compressor()(msgspec.msgpack.encode(columns))
-
-
-def unpack_together(blob: bytes) -> PostingLists:
-    try:
-        terms, sizes, rows = msgspec.msgpack.decode(decompress(blob), type=tuple[bytes, bytes, bytes])
-    except msgspec.DecodeError as error:
-        raise Damage("a chunk's postings are garbled") from error
-    return PostingLists(terms, np.frombuffer(sizes, "<u4").astype(np.int64), np.frombuffer(rows, "<u2"))
-
-
-def pack_apart(lists: PostingLists) -> Iterator[bytes]:
-    """Yield each list as the gaps between its rows: their low bytes, and then their high bytes, which are mostly 0."""
-    bounds, pack = lists.bounds, compressor()
-    gaps, firsts = lists.rows.astype("<u2"), np.array(bounds[:-1], np.int64)
-    gaps[1:] -= lists.rows[:-1]
-    gaps[firsts] = lists.rows[firsts]
-    low, high = gaps.view(np.uint8)[::2].tobytes(), gaps.view(np.uint8)[1::2].tobytes()
-    for start, end in pairwise(bounds):
-        blob = low[start:end] + high[start:end]
-        yield blob if end - start < _SHORTEST_COMPRESSED else pack(blob)
-
-
-def unpack_apart(
-    sizes: Sequence[int], blobs: Sequence[bytes], first_rows: Sequence[int], row_counts: ArrayLike
-) -> Integers:
-    """Return the rows of some lists, one list after another. The last two arguments describe their chunks."""
-    try:
-        lows, highs = [], []
-        for size, blob in zip(sizes, blobs, strict=True):
-            both = blob if size < _SHORTEST_COMPRESSED else decompress(blob)
-            lows.append(both[:size])
-            highs.append(both[size:])
-        gaps = np.frombuffer(b"".join(highs), np.uint8) * np.uint16(256)
-        gaps |= np.frombuffer(b"".join(lows), np.uint8)
-        rows, firsts, starts = gaps.astype(np.int64), np.array([0, *accumulate(sizes[:-1])]), np.array(first_rows)
-        lasts = np.add.reduceat(rows, firsts)
-        if np.greater_equal(lasts, row_counts).any():
-            raise Damage("a posting is outside its chunk")
-        # Each list's first gap is made to lead on from the last row of the list before, so one sum does for all.
-        starts[1:] -= (starts + lasts)[:-1]
-        rows[firsts] += starts
-    except (ValueError, TypeError, IndexError) as error:
-        raise Damage("a posting list is garbled") from error
-    return rows.cumsum(out=rows)

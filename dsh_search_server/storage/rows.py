@@ -102,14 +102,19 @@ def to_rows(changes: Changes) -> Rows:
         lineage = lineage or document.checksum
         if document.content.kind == "prompt":  # An automated job's prompt often differs only in a date or a number.
             prompts += zlib.crc32(b" ".join(streams[row][:_PROMPT_COMPARED].translate(None, b"0123456789").split()))
-    weights = OCCURRENCE_OF_LABEL.take([label for _, label in records])
-    pieces = list(invert(streams, is_counted=weights > 0))
-    postings, length = [lists for lists, _ in pieces], sum(int(terms @ (weights * is_lasting)) for _, terms in pieces)
+    postings, length = _postings(streams, [label for _, label in records], is_lasting)
     return Rows(
         changes.withdrawn, documents, texts, records, streams, postings,
         changes.shadows, changes.copies, changes.files, changes.characters,
         Totals(length, characters, prompts, lineage),
     )  # fmt: skip
+
+
+def _postings(streams: list[bytes], labels: list[int], is_lasting: list[bool]) -> tuple[list[PostingLists], int]:
+    """Also return the sum of the weights of all terms in the lasting rows."""
+    weights = OCCURRENCE_OF_LABEL.take(labels)
+    pieces = list(invert(streams, is_counted=weights > 0))
+    return [lists for lists, _ in pieces], sum(int(terms @ (weights * is_lasting)) for _, terms in pieces)
 
 
 def _columns(document: Document) -> tuple[object, ...]:

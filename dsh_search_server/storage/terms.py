@@ -10,7 +10,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from dsh_search_server.storage.postings import Integers, PostingLists, differs, sorting
+from dsh_search_server.storage.arrays import Integers, differs, sorting
+from dsh_search_server.storage.postings import PostingLists
 from dsh_search_server.text.characters import MARKER
 from dsh_search_server.text.morphology import STOP_WORDS
 from dsh_search_server.text.query import Tokens
@@ -32,10 +33,10 @@ _STOP_WORD_AT[_STOP_HASHES >> _STOP_SHIFT] = _STOP_HASHES
 
 _JOINER = "."
 _SMALL_NUMBERS = frozenset(f"{number:0{width}}" for width in (1, 2) for number in range(10**width))
-# By a token's first two bytes: 1 for a character, and 2 for a number if there is no third byte.
-_SORT_OF_PAIR = np.zeros(1 << 16, np.uint8)
-_SORT_OF_PAIR[int.from_bytes(MARKER.encode(), "little")] = 1
-_SORT_OF_PAIR[[int.from_bytes(number.encode(), "little") for number in _SMALL_NUMBERS]] = 2
+# By a token's first two bytes. A character has more, and a small number has no more.
+_SORT_OF_PAIR, _CHARACTER, _NUMBER = np.zeros(1 << 16, np.uint8), 1, 2
+_SORT_OF_PAIR[int.from_bytes(MARKER.encode(), "little")] = _CHARACTER
+_SORT_OF_PAIR[[int.from_bytes(number.encode(), "little") for number in _SMALL_NUMBERS]] = _NUMBER
 
 
 def term_of(tokens: Tokens) -> str | None:
@@ -67,9 +68,8 @@ def _lists(
 ) -> tuple[PostingLists, Integers]:
     rows = np.arange(len(row_ends), dtype=np.uint16).repeat(np.diff(starts.searchsorted(row_ends), prepend=0))
     heads, hashes = _hashes(text, starts, lengths)
-    sorts = _SORT_OF_PAIR.take(heads.astype(np.uint16))
-    sorts *= (sorts == 1) == (lengths > 2)
-    pairs = np.flatnonzero((sorts[1:] == sorts[:-1]) & (sorts[1:] > 0) & (rows[1:] == rows[:-1]))
+    pairs = _pairs(heads, lengths, rows)
+    # From here on there is an entry for each token and then for each pair, sorted so that equal terms are together.
     hashes = np.concatenate([hashes[:count], _mixed(hashes.take(pairs), hashes.take(pairs + 1))])
     order = sorting((hashes >> np.uint64(_PLACE_BITS)).view(np.int64), _PLACE_BITS)
     hashes, rows = hashes.take(order), np.concatenate([rows[:count], rows.take(pairs)]).take(order)
@@ -77,13 +77,18 @@ def _lists(
     may_repeat &= _STOP_WORD_AT.take((hashes >> _STOP_SHIFT).view(np.int64)) != hashes
     postings = np.flatnonzero(is_new_term | differs(rows) | may_repeat)
     firsts = np.flatnonzero(is_new_term.take(postings))
-    tokens = order.take(postings.take(firsts))
-    is_pair = tokens >= count
-    tokens[is_pair] = pairs.take(tokens[is_pair] - count)
-    terms = _spelled(text, starts, lengths, tokens, is_pair)
-    return PostingLists(terms, np.diff(firsts, append=len(postings)), rows.take(postings)), np.bincount(
-        rows, minlength=len(row_ends)
-    )
+    examples = order.take(postings.take(firsts))
+    is_pair = examples >= count
+    examples[is_pair] = pairs.take(examples[is_pair] - count)
+    terms, sizes = _spelled(text, starts, lengths, examples, is_pair), np.diff(firsts, append=len(postings))
+    return PostingLists(terms, sizes, rows.take(postings)), np.bincount(rows, minlength=len(row_ends))
+
+
+def _pairs(heads: Hashes, lengths: Integers, rows: NDArray[np.uint16]) -> Integers:
+    """Return the tokens that make a pair with the next."""
+    sorts = _SORT_OF_PAIR.take(heads.astype(np.uint16))
+    sorts *= (sorts == _CHARACTER) == (lengths > 2)
+    return np.flatnonzero((sorts[1:] == sorts[:-1]) & (sorts[1:] > 0) & (rows[1:] == rows[:-1]))
 
 
 def _hashes(text: bytes, starts: Integers, lengths: Integers) -> tuple[Hashes, Hashes]:

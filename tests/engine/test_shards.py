@@ -1,6 +1,9 @@
 """An index of many shards, which a real history needs hundreds of megabytes to reach."""
 
+import random
+import re
 from contextlib import closing
+from string import ascii_lowercase
 
 import apsw
 import pytest
@@ -60,3 +63,19 @@ def test_a_session_that_grew_through_several_shards_is_one(logs, start):
     item = engine.search("alderwood kindling")["items"][0]
     assert (item["session"]["id"], item["hits"], item["missing"]) == ("alder", 6, [])
     assert len(engine.hits("alder", '"kindling number"')) == 5
+
+
+def test_a_purge_leaves_no_term_in_pages_shared_with_other_chunks(root, start, index, monkeypatch):
+    monkeypatch.setattr(chunks, "MOST_BUFFERED", 500)
+    monkeypatch.setattr(shards, "SHARD_CHARACTERS", 30_000)
+    rng, engine, words, logs = random.Random(0), start(), {}, {}
+    for name in NAMES:
+        words[name] = {"".join(rng.choices(ascii_lowercase, k=14)) for _ in range(1500)}
+        logs[name] = said(root, name, "hello", " ".join(sorted(words[name])))
+        engine.request("session/reconcile")
+    logs["cedar"].path.unlink()
+    engine.request("session/reconcile")
+    maintain(index)
+
+    stored = {word.decode() for word in re.findall(rb"(?=([a-z]{14}))", index.read_bytes())}
+    assert [name for name in NAMES if words[name] & stored] == [name for name in NAMES if name != "cedar"]

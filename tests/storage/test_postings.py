@@ -11,15 +11,8 @@ from hypothesis import strategies as st
 
 from dsh_search_server.storage import terms
 from dsh_search_server.storage.damage import Damage
-from dsh_search_server.storage.postings import (
-    MOST_ROWS,
-    PostingBuffer,
-    PostingLists,
-    pack_apart,
-    pack_together,
-    unpack_apart,
-    unpack_together,
-)
+from dsh_search_server.storage.packing import pack_apart, pack_together, unpack_apart, unpack_together
+from dsh_search_server.storage.postings import MOST_ROWS, PostingBuffer, PostingLists
 from dsh_search_server.storage.starts import is_indexed, pack_starts, unpack_start
 from dsh_search_server.text.morphology import STOP_WORDS
 

@@ -13,7 +13,7 @@ from dsh_search_server.search.ranking.order import in_batches
 from dsh_search_server.search.ranking.phrases import phrase_rows
 from dsh_search_server.search.ranking.sessions import rarity
 from dsh_search_server.search.reader.database import concatenate
-from dsh_search_server.storage.postings import distinct
+from dsh_search_server.storage.arrays import distinct
 from dsh_search_server.storage.schema import SessionRow
 
 

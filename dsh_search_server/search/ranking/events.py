@@ -12,7 +12,7 @@ from dsh_search_server.search.filters.scope import Scope
 from dsh_search_server.search.query.words import Analysis, Word
 from dsh_search_server.search.reader.database import Floats, Integers, Mask, concatenate
 from dsh_search_server.search.reader.reader import IndexReader
-from dsh_search_server.storage.postings import differs, sorting
+from dsh_search_server.storage.arrays import grouping
 from dsh_search_server.storage.schema import LABELS
 
 KIND_WEIGHTS = np.array([tuning.ECHO_WEIGHT if label.is_echo else tuning.KIND_WEIGHT[label.kind] for label in LABELS])
@@ -48,7 +48,7 @@ def score_events(
 ) -> Events:
     """`phrases` has the rows that hold the whole query, or most of it, and what that earns."""
     rows = concatenate([*chain(*found), *(rows for rows, _ in phrases)])
-    keys, first, places = _unique(document_keys(reader, rows))
+    keys, first, places = grouping(document_keys(reader, rows))
     weights, scores, nearby, bonus = np.zeros((4, len(keys)))
     row_weights = LABEL_WEIGHTS.take(reader.rows.label.take(rows))
     np.maximum.at(weights, places, row_weights)
@@ -80,11 +80,3 @@ def score_events(
     documents = reader.rows.documents(rows.take(first.take(kept)))
     slots, scores = keys.take(kept) >> ORDINAL_BITS + 1, (scores + bonus).take(kept).round(9)
     return Events(slots, documents, scores, is_full.take(kept), is_exact.take(kept))
-
-
-def _unique(values: Integers) -> tuple[Integers, Integers, Integers]:
-    """As `np.unique` with its index and inverse, in a third of the time."""
-    order, places = sorting(values, len(values).bit_length()), np.empty_like(values)
-    is_first = differs(values.take(order))
-    places[order] = is_first.cumsum() - 1
-    return values.take(first := order.compress(is_first)), first, places

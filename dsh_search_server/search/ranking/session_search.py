@@ -15,7 +15,7 @@ from dsh_search_server.search.ranking.events import Events, rows_of_word, score_
 from dsh_search_server.search.ranking.order import by_date, highest_first, in_order
 from dsh_search_server.search.ranking.sessions import SessionScores, Statistics
 from dsh_search_server.search.reader.database import concatenate
-from dsh_search_server.storage.postings import differs
+from dsh_search_server.storage.arrays import differs
 
 
 class BestEvent(NamedTuple):
@@ -49,9 +49,8 @@ class SessionSearch:
         first = list(islice(ranked, tuning.RERANKED_SESSIONS))
         best, slots = self._best_events(first), np.array(first, np.int64)
         bonus = scores.penalties.take(slots) * [self._bonus(slot, best[slot]) for slot in first]
-        return chain(
-            in_order(sessions, slots, (scores.scores.take(slots) + bonus).round(9), scores.tiers.take(slots)), ranked
-        )
+        reranked = (scores.scores.take(slots) + bonus).round(9)
+        return chain(in_order(sessions, slots, reranked, scores.tiers.take(slots)), ranked)
 
     def matches(self, slots: Sequence[int]) -> dict[int, SessionMatch]:
         found, matches = self._best_events(slots), {}

@@ -10,7 +10,7 @@ import numpy as np
 from dsh_search_server.search.reader.database import Database, Integers
 from dsh_search_server.search.reader.rows import signed
 from dsh_search_server.storage.chunks import Chunk
-from dsh_search_server.storage.postings import unpack_together
+from dsh_search_server.storage.packing import unpack_together
 from dsh_search_server.text.query import Phrase
 
 

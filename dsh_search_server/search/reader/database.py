@@ -8,11 +8,11 @@ import apsw
 import numpy as np
 from numpy.typing import NDArray
 
+from dsh_search_server.storage.arrays import Integers as Integers
 from dsh_search_server.storage.damage import Damage
 from dsh_search_server.storage.file import BUSY_TIMEOUT_MS, FileIdentity, IndexFile
 from dsh_search_server.storage.store import DISK, MEMORY
 
-Integers = NDArray[np.int64]
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 

@@ -125,17 +125,14 @@ class Documents:
             if before and before.row == row:
                 content, parts = before.content, before.parts
             else:
-                is_stored = location[0] is None
-                content = (
-                    self._stored(document).content
-                    if is_stored
-                    else self._logged(document, Location(*location), seq, time, expected)
-                )
+                if location[0] is None:
+                    content = self._stored(document).content
+                else:
+                    content = self._logged(document, Location(*location), seq, time, expected)
                 parts = [(kind, Text(text)) for kind, text in parts_of(content)]
             surface = SURFACES[SHADOWED if session.base and document in self.shadowed else surface]
-            return StoredDocument(
-                document, row, session, seq, time, DOCUMENT_TYPES[event_type], surface, tool, content, parts
-            )
+            event = seq, time, DOCUMENT_TYPES[event_type], surface, tool
+            return StoredDocument(document, row, session, *event, content, parts)
         except (ValueError, TypeError, IndexError, zstandard.ZstdError) as error:
             raise Damage("a document's row is missing or garbled") from error
 

@@ -13,7 +13,7 @@ from dsh_search_server.search.reader.database import Floats, Integers, Mask, con
 from dsh_search_server.search.reader.matcher import Matcher, is_positional, whole_terms
 from dsh_search_server.search.reader.reader import IndexReader
 from dsh_search_server.search.reader.roles import EACH, ONCE, ROLE_BITS
-from dsh_search_server.storage.postings import distinct
+from dsh_search_server.storage.arrays import distinct
 from dsh_search_server.storage.starts import is_indexed
 from dsh_search_server.text.query import Phrase
 
@@ -92,8 +92,7 @@ class Frequencies:
         keys = np.flatnonzero(counts > 0)
         slots, roles = keys >> ROLE_BITS, keys & _ROLE_MASK
         said = np.bincount(slots, EACH.take(roles) * counts.take(keys), sessions)
-        frequencies = np.add(
-            said > 0 if counts_once else said, np.bincount(slots, ONCE.take(roles), sessions), dtype=float
-        )
+        present = np.bincount(slots, ONCE.take(roles), sessions)
+        frequencies = np.add(said > 0 if counts_once else said, present, dtype=float)
         frequencies[0] = 0
         return frequencies

@@ -8,7 +8,7 @@ import numpy as np
 from dsh_search_server.search import tuning
 from dsh_search_server.search.reader.database import Integers, Mask, concatenate
 from dsh_search_server.search.reader.reader import IndexReader
-from dsh_search_server.storage.postings import differs, distinct
+from dsh_search_server.storage.arrays import differs, distinct
 from dsh_search_server.storage.schema import LABELS
 from dsh_search_server.storage.starts import is_indexed
 from dsh_search_server.storage.terms import term_of

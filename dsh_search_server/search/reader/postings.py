@@ -16,7 +16,7 @@ from dsh_search_server.search.reader.database import Database, Integers, Mask, c
 from dsh_search_server.search.reader.rows import RowMap, signed
 from dsh_search_server.storage.chunks import Chunk
 from dsh_search_server.storage.damage import checked
-from dsh_search_server.storage.postings import unpack_apart
+from dsh_search_server.storage.packing import unpack_apart
 from dsh_search_server.storage.starts import AFTER_ALL, unpack_start
 from dsh_search_server.storage.store import MEMORY
 from dsh_search_server.text.query import Phrase
