@@ -178,7 +178,7 @@ class Searcher:
     def _named_session(self, query: str, scope: Scope) -> int:
         """Return the slot of the session whose id this is or starts, or else 0."""
         ids = [query] if query in self._catalog.by_id else []
-        if not ids and len(query) >= _SHORTEST_ID_START and " " not in query:
+        if not ids and len(query) >= _SHORTEST_ID_START:
             ids = list(islice(self._catalog.starting_with(query), 2))
         slot = self._reader.sessions.slots.get(ids[0], 0) if len(ids) == 1 else 0
         return slot if slot and scope.sessions_with_events[slot] else 0

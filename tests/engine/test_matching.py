@@ -208,3 +208,8 @@ def test_an_answer_and_its_reasoning_are_one_document_with_two_parts(root, start
         [],
     ]
     assert [kinds("use", "prompt", "reasoning"), kinds("race", "prompt", "reasoning")] == [[], ["reasoning", "prompt"]]
+
+
+def test_the_start_of_an_id_may_have_a_space(root, start):
+    said(root, "night shift 42", "walrus")
+    assert start().ids("night shi") == ["night shift 42"]
