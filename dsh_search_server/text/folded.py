@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise
 
 from dsh_search_server.text.characters import fold_characters, joins_previous
-from dsh_search_server.text.folding import fold_runs, joined, split_runs
+from dsh_search_server.text.folding import fold_runs, join_runs, split_runs
 from dsh_search_server.text.tokens import Span, read_in_parts
 
 
@@ -15,7 +15,7 @@ class Folded:
     def __init__(self, original: str) -> None:
         self.original, runs = original, split_runs(original)
         folded = fold_runs(runs)
-        self.cased = joined(folded)
+        self.cased = join_runs(folded)
         self.lower = self.cased.lower().replace(b"\n", b" ")
         self.matches: dict[object, list[Span]] = {}  # For patterns to keep what they have found.
         self._clusters: dict[int, tuple[list[int], list[int]]] = {}

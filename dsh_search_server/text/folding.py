@@ -23,7 +23,7 @@ _LANGUAGE_NAMES = (
 
 
 def fold(text: str) -> bytes:
-    return joined(fold_runs(split_runs(text)))
+    return join_runs(fold_runs(split_runs(text)))
 
 
 def split_runs(text: str) -> list[bytes]:
@@ -46,7 +46,7 @@ def fold_runs(runs: list[bytes]) -> list[bytes]:
     return folded
 
 
-def joined(folded_runs: list[bytes]) -> bytes:
+def join_runs(folded_runs: list[bytes]) -> bytes:
     """Join the runs, with spaces in place of ASCII punctuation."""
     raw = b"".join(folded_runs)
     folded = raw.translate(_SPACE_FOR_PUNCTUATION)

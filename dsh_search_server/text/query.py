@@ -29,6 +29,10 @@ class Phrase(NamedTuple):
     tokens: Tokens
     unfinished: bool = False
 
+    @property
+    def finished_tokens(self) -> Tokens:
+        return self.tokens[:-1] if self.unfinished else self.tokens
+
 
 class Term(NamedTuple):
     """A stretch of the query, in both readings."""

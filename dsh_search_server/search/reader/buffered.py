@@ -43,8 +43,8 @@ class Buffered:
         """Return a number that rises whenever a row that may hold the phrase is added to these chunks."""
         if not self._chunks:
             return 0
-        finished = phrase.tokens[: len(phrase.tokens) - phrase.unfinished]
-        return min([self._latest_chunk.get(token.encode(), 0) for token in finished], default=len(self._chunks))
+        latest = [self._latest_chunk.get(token.encode(), 0) for token in phrase.finished_tokens]
+        return min(latest, default=len(self._chunks))
 
     def starting_with(self, start: str) -> list[bytes]:
         low = start.encode()

@@ -1,6 +1,6 @@
 """A connection that reads: its main database is the overlay's memory, and the file is attached to it."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -25,15 +25,6 @@ def schema_of(session: int) -> str:
 
 def concatenate(arrays: Sequence[Integers]) -> Integers:
     return arrays[0] if len(arrays) == 1 else np.concatenate([_NONE, *arrays])
-
-
-def parse_integers(lists: Iterable[str]) -> Integers:
-    text = ",".join(lists)
-    try:
-        # Told the count, numpy takes just the memory that it needs.
-        return np.fromstring(text, np.int64, text.count(",") + 1, sep=",") if text else np.zeros(0, np.int64)
-    except ValueError as error:
-        raise Damage("a number is garbled") from error
 
 
 class Database:
@@ -71,7 +62,12 @@ class Database:
     def integers(self, sql: str, values: Sequence[Any] = ()) -> Integers:
         """Read one row of `group_concat`s, which is several times faster than a row for each number."""
         [columns] = self.rows(sql, values)
-        return parse_integers(filter(None, columns))
+        text = ",".join(filter(None, columns))
+        try:
+            # Told the count, numpy takes just the memory that it needs.
+            return np.fromstring(text, np.int64, text.count(",") + 1, sep=",") if text else np.zeros(0, np.int64)
+        except ValueError as error:
+            raise Damage("a number is garbled") from error
 
     def rows(self, sql: str, values: Sequence[Any] = ()) -> list[Any]:
         """Read to the end, since an interrupt sticks for as long as any statement is half read."""

@@ -47,8 +47,7 @@ class Matcher:
         return self._search(phrase, among) if known is None else self._reader.of_sessions(known, among)
 
     def _search(self, phrase: Phrase, among: Mask) -> Integers:
-        *head, last = phrase.tokens
-        finished = tuple(head) if phrase.unfinished else phrase.tokens
+        finished, last = phrase.finished_tokens, phrase.tokens[-1]
         candidates = self._candidates(finished[: tuning.LONGEST_PHRASE], among)
         if len(candidates) and len(phrase.tokens) > tuning.LONGEST_PHRASE:
             # FTS5 holds a page of every segment for each token of a phrase.
@@ -100,10 +99,7 @@ class Matcher:
     def _among(self, phrase: Phrase, candidates: Integers) -> Integers:
         if not len(candidates):
             return candidates
-        if not is_positional(phrase):
-            return self._common(candidates, self._postings.rows(whole_terms((phrase,))))
-        found = self._reader.positions.rows_with(phrase, candidates)
-        return self._common(found, candidates)
+        return self._common(self._reader.positions.rows_with(phrase, candidates), candidates)
 
     def _common(self, rows: Integers, others: Integers) -> Integers:
         return rows.compress(self._reader.rows.mask(others).take(rows)) if len(rows) else rows

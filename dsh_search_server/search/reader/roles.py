@@ -6,7 +6,7 @@ import numpy as np
 
 from dsh_search_server.search import tuning
 from dsh_search_server.storage.schema import LABELS, Label
-from dsh_search_server.storage.weights import OCCURRENCE
+from dsh_search_server.storage.weights import OCCURRENCE, OCCURRENCE_OF_LABEL
 
 
 class Role(NamedTuple):
@@ -16,14 +16,13 @@ class Role(NamedTuple):
     once: float  # For a session that has any.
 
 
-def _role(label: Label) -> Role:
-    if label.is_echo or label.kind not in OCCURRENCE:
+def _role(label: Label, weight: int) -> Role:
+    if not weight:
         return Role(0, tuning.ECHOED_FREQUENCY if label.is_echo else tuning.SEEN_FREQUENCY)
-    is_asked = label.kind in ("prompt", "title")
-    return Role(OCCURRENCE[label.kind] / OCCURRENCE["answer"], tuning.ASKED_FREQUENCY * is_asked)
+    return Role(weight / OCCURRENCE["answer"], tuning.ASKED_FREQUENCY * (label.kind in ("prompt", "title")))
 
 
-_ROLES = list(map(_role, LABELS))
+_ROLES = list(map(_role, LABELS, OCCURRENCE_OF_LABEL.tolist()))
 _DISTINCT = sorted(set(_ROLES))
 ROLE_BITS = (len(_DISTINCT) - 1).bit_length()
 ROLE_OF_LABEL = np.array(list(map(_DISTINCT.index, _ROLES)), np.uint8)
