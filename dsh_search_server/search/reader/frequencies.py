@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from functools import reduce
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +12,8 @@ from dsh_search_server.search.reader.cache import Cache
 from dsh_search_server.search.reader.database import Floats, Integers, Mask, concatenate
 from dsh_search_server.search.reader.matcher import Matcher, is_positional, whole_terms
 from dsh_search_server.search.reader.reader import IndexReader
-from dsh_search_server.search.reader.roles import EACH, ONCE, ROLE_BITS
-from dsh_search_server.storage.arrays import distinct
+from dsh_search_server.search.reader.roles import EACH, FREQUENCY_OF_ROLES, ONCE, ROLE_BITS
+from dsh_search_server.storage.arrays import differs, distinct
 from dsh_search_server.storage.starts import is_indexed
 from dsh_search_server.text.query import Phrase
 
@@ -69,30 +69,42 @@ class Frequencies:
 
     def in_rows(self, phrases: tuple[Phrase, ...], passing: Callable[[Integers], Integers] | None = None) -> Floats:
         """Return how much each session says any of the phrases, in all its rows or in those that pass."""
-        postings, groups = self.reader.postings, list[tuple[Integers, bool]]()
+        postings, groups, found = self.reader.postings, list[Integers](), list[Floats]()
         if terms := whole_terms(phrases):
-            groups.append((postings.rows(terms), False))
+            groups.append(postings.rows(terms))
         # A row counts as one occurrence of a phrase, since FTS5 does not say how many there are.
         if longer := [self.matcher.everywhere(phrase) for phrase in phrases if is_positional(phrase)]:
-            groups.append((distinct(concatenate(longer)), False))
+            groups.append(distinct(concatenate(longer)))
         for prefix in (tokens[0] for tokens, unfinished in phrases if unfinished and len(tokens) == 1):
-            is_short = is_indexed(prefix)
-            rows = np.flatnonzero(postings.have_start(prefix)) if is_short else postings.completions(prefix).rows
-            groups.append((rows, is_short))
-        found = [self._sum(passing(rows) if passing else rows, is_short) for rows, is_short in groups if len(rows)]
+            if is_indexed(prefix):
+                holds = postings.have_start(prefix)
+                found.append(self._by_roles(self.reader.rows.mask(passing(holds.nonzero()[0])) if passing else holds))
+            else:
+                groups.append(postings.completions(prefix).rows)
+        found += [self._sum(passing(rows) if passing else rows) for rows in groups if len(rows)]
         return reduce(np.maximum, found) if found else self._nowhere.by_session
 
     def _count(self, holds: Mask) -> float:
         """Runs of one job count as one session, and an earlier search for the same typo as none."""
         return round(float(self._shares @ holds), 6)
 
-    def _sum(self, rows: Integers, counts_once: bool) -> Floats:
-        """A word's first letters count as one occurrence, however many words start so."""
+    def _sum(self, rows: Integers) -> Floats:
         counts, sessions = np.bincount(self.reader.rows.key.take(rows)), len(self.reader.sessions)
-        keys = np.flatnonzero(counts > 0)
-        slots, roles = keys >> ROLE_BITS, keys & _ROLE_MASK
-        said = np.bincount(slots, EACH.take(roles) * counts.take(keys), sessions)
-        present = np.bincount(slots, ONCE.take(roles), sessions)
-        frequencies = np.add(said > 0 if counts_once else said, present, dtype=float)
+        keys = (counts > 0).nonzero()[0]
+        roles = keys & _ROLE_MASK
+        frequencies = np.bincount(keys >> ROLE_BITS, EACH.take(roles) * counts.take(keys) + ONCE.take(roles), sessions)
         frequencies[0] = 0
-        return frequencies
+        return frequencies.astype(float, copy=False)
+
+    def _by_roles(self, holds: Mask) -> Floats:
+        """A word's first letters are in most rows, so those are taken a run at a time."""
+        (firsts, slots), roles = self._runs, np.zeros(len(self.reader.sessions), np.uint8)
+        np.bitwise_or.at(roles, slots, np.bitwise_or.reduceat(self.reader.rows.role_bit * holds.view(np.uint8), firsts))
+        roles[0] = 0
+        return FREQUENCY_OF_ROLES.take(roles)
+
+    @cached_property
+    def _runs(self) -> tuple[Integers, Integers]:
+        """Where each run of one session's rows starts, and its slot."""
+        firsts = differs(self.reader.rows.number).nonzero()[0]
+        return firsts, self.reader.slots_of(firsts)

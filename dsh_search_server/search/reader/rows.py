@@ -6,7 +6,7 @@ import numpy as np
 
 from dsh_search_server.documents.transcript import ORDINAL_BITS
 from dsh_search_server.search.reader.database import Database, Integers, Mask, concatenate
-from dsh_search_server.search.reader.roles import ROLE_BITS, ROLE_OF_LABEL
+from dsh_search_server.search.reader.roles import BIT_OF_LABEL, ROLE_BITS, ROLE_OF_LABEL
 from dsh_search_server.storage.chunks import unpack_records
 from dsh_search_server.storage.damage import Damage, checked
 from dsh_search_server.storage.schema import SessionRow, document_ids
@@ -36,6 +36,7 @@ class RowMap:
     def __init__(self, db: Database) -> None:
         self._db = db
         self.number, self.ordinal, self.label = np.zeros(1, np.int32), np.zeros(1, np.int32), np.zeros(1, np.uint16)
+        self.role_bit = np.zeros(1, np.uint8)
         self.key = np.zeros(1, np.int32)  # Its session's slot, and then its role.
         self._slot_of_number = np.zeros(0, np.int64)  # What the keys were made from,
         self._changed: list[Integers] = []  # and the rows that have changed since.
@@ -63,9 +64,9 @@ class RowMap:
         chunks = checked(db.rows(select, (self._last_chunk[schema],)), list[tuple[int, int, bytes]])
         last = checked(db.rows(f"SELECT last_row FROM {schema}.state"), tuple[tuple[int]])[0][0]
         known, self.last = self.last, self.last | {schema: last}
-        self.number, self.ordinal, self.label = (
+        self.number, self.ordinal, self.label, self.role_bit = (
             with_room(array, (known[DISK], known[MEMORY]), (self.last[DISK], self.last[MEMORY]))
-            for array in (self.number, self.ordinal, self.label)
+            for array in (self.number, self.ordinal, self.label, self.role_bit)
         )
         for chunk, first, blob in chunks:
             # Chunks that have been merged hold rows that we have already.
@@ -74,7 +75,7 @@ class RowMap:
                 raise Damage("a chunk has rows that were never written")
             rows, records = signed(schema, np.arange(start, first + len(records))), records[start - first :]
             self.number[rows], self.ordinal[rows] = records["number"], records["ordinal"]
-            self.label[rows] = records["label"]
+            self.label[rows], self.role_bit[rows] = records["label"], BIT_OF_LABEL.take(records["label"])
             self._changed.append(rows)
             self._last_chunk[schema] = max(self._last_chunk[schema], chunk)
         select = f"SELECT group_concat(row) FROM {schema}.withdrawals WHERE position > ?"
