@@ -39,7 +39,6 @@ def highlighter_for(query: Analysis, weights: Sequence[float]) -> Highlighter:
         for word, weight in zip(query.words, weights, strict=True)
         if not word.is_hint
     ]
-    patterns.sort(key=lambda pattern: -pattern.weight)
     return Highlighter(patterns, Pattern(query.whole.phrases[:1]) if query.whole else None)
 
 

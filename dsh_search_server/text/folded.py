@@ -56,11 +56,15 @@ class Folded:
         """Return the offsets between a run's characters, each with its marks: folded, and in the original."""
         if run not in self._clusters:
             text = self.original[self._starts[run] : self._ends[run]]
-            cuts = [0, *(i for i in range(1, len(text)) if not joins_previous(text[i])), len(text)]
-            lengths = (_folded_length(text[first:last]) for first, last in pairwise(cuts))
-            folded = list(accumulate(lengths, initial=self._folded_starts[run]))
-            self._clusters[run] = folded, [self._starts[run] + cut for cut in cuts]
+            clusters = _with_marks(text) if any(map(joins_previous, text)) else text
+            folded = list(accumulate(map(_folded_length, clusters), initial=self._folded_starts[run]))
+            self._clusters[run] = folded, list(accumulate(map(len, clusters), initial=self._starts[run]))
         return self._clusters[run]
+
+
+def _with_marks(text: str) -> list[str]:
+    cuts = [0, *(i for i in range(1, len(text)) if not joins_previous(text[i])), len(text)]
+    return [text[first:last] for first, last in pairwise(cuts)]
 
 
 @lru_cache(maxsize=8192)

@@ -1,10 +1,8 @@
 """Chooses the stretch of a text that shows a query best, and what to highlight in it."""
 
-import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
-from typing import NamedTuple
 
 from dsh_search_server.text.cleaning import blank_controls
 from dsh_search_server.text.folded import Folded
@@ -28,9 +26,15 @@ _SPACE = re.compile(r"\s")
 _OPEN, _CLOSE = "\0", "\1"
 
 
-class Highlighter(NamedTuple):
-    patterns: Sequence[Pattern] = ()  # The weightiest first.
-    adjacent: Pattern | None = None  # The whole query as a phrase.
+class Highlighter:
+    """`adjacent` is the whole query as a phrase."""
+
+    def __init__(self, patterns: Iterable[Pattern] = (), adjacent: Pattern | None = None) -> None:
+        self.patterns, self.adjacent = sorted(patterns, key=lambda pattern: -pattern.weight), adjacent
+        self.weights = [pattern.weight for pattern in self.patterns]
+        self.full_strength = round(sum(self.weights), 4)
+        self.longest = max((pattern.longest for pattern in self.patterns), default=0)
+        self.bytes_a_character = _UNSPACED_BYTES if any(pattern.is_unspaced for pattern in self.patterns) else 1
 
 
 class Text:
@@ -52,13 +56,11 @@ class Text:
 
 
 def best_excerpt(text: Text, highlighter: Highlighter, width: int) -> "Excerpt":
-    best, longest = None, max((pattern.longest for pattern in highlighter.patterns), default=0)
-    perfect = 0 if highlighter.adjacent is None else math.inf
-    perfect += round(sum(pattern.weight for pattern in highlighter.patterns), 4)
-    for piece in text.pieces(width + 4 * longest):
+    best = None
+    for piece in text.pieces(width + 4 * highlighter.longest):
         excerpt = Excerpt(piece, highlighter, width)
         best = excerpt if best is None or excerpt.quality > best.quality else best
-        if excerpt.is_adjacent or excerpt.strength >= perfect:
+        if excerpt.is_adjacent if highlighter.adjacent else excerpt.strength >= highlighter.full_strength:
             break
     assert best
     return best
@@ -69,12 +71,12 @@ class Excerpt:
 
     def __init__(self, folded: Folded, highlighter: Highlighter, width: int) -> None:
         self._folded, self._patterns, self._width = folded, highlighter.patterns, width
-        self._reach = width * (_UNSPACED_BYTES if any(p.is_unspaced for p in self._patterns) else 1)
+        self._weights, self._reach = highlighter.weights, width * highlighter.bytes_a_character
         adjacent = highlighter.adjacent.first(folded, 1) if highlighter.adjacent else []
         self.is_adjacent = bool(adjacent)
         self._all_places: list[Span] | None = None  # Every match of every pattern, where that is known.
         if adjacent:
-            self.strength, self._place = round(sum(pattern.weight for pattern in self._patterns), 4), adjacent[0]
+            self.strength, self._place = highlighter.full_strength, adjacent[0]
         else:
             self.strength, self._place = self._densest(self._places())
 
@@ -107,7 +109,7 @@ class Excerpt:
 
     def _densest(self, places: list[tuple[Span, int]]) -> tuple[float, Span]:
         """Find the window that holds the greatest weight of different patterns."""
-        weights, inside = [pattern.weight for pattern in self._patterns], [0] * len(self._patterns)
+        weights, inside = self._weights, [0] * len(self._weights)
         weight, best, best_span, first = 0.0, 0.0, (0, 0), 0
         for last, ((_, end), term) in enumerate(places):
             weight += 0 if inside[term] else weights[term]
