@@ -69,7 +69,7 @@ class Engine:
     def close(self, linger: float = 0) -> None:
         """Stop at once, but go on purging deleted text for up to `linger` seconds if that is owed."""
         if self._runner.close():
-            self._db.connection.close(force=True)
+            self._db.close()
         self._indexer.close(linger)
 
     def search(self, params: model.SearchParams) -> Future[model.SearchResult]:

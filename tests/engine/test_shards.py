@@ -2,14 +2,21 @@
 
 import random
 import re
+import threading
+import time
 from contextlib import closing
 from string import ascii_lowercase
 
 import apsw
 import pytest
 
+from dsh_search_server.search.reader.database import Database
+from dsh_search_server.search.reader.parallel import integers_of_each
+from dsh_search_server.settings import Settings
 from dsh_search_server.storage import chunks, maintenance, shards
+from dsh_search_server.storage.file import IndexFile
 from dsh_search_server.storage.store import Store
+from dsh_search_server.sync.policy import Policy
 from tests.support.logs import said
 
 NAMES = ["alder", "birch", "cedar", "hazel", "larch", "rowan"]
@@ -79,3 +86,37 @@ def test_a_purge_leaves_no_term_in_pages_shared_with_other_chunks(root, start, i
 
     stored = {word.decode() for word in re.findall(rb"(?=([a-z]{14}))", index.read_bytes())}
     assert [name for name in NAMES if words[name] & stored] == [name for name in NAMES if name != "cedar"]
+
+
+def test_a_phrase_is_found_in_every_shard_whichever_thread_asks(logs, start, monkeypatch):
+    askers, integers = set(), Database.integers
+
+    def slowly(db, sql, values=()):
+        if ".text_" in sql:
+            askers.add(threading.current_thread())
+            time.sleep(0.05)
+        return integers(db, sql, values)
+
+    monkeypatch.setattr(Database, "integers", slowly)
+    engine = start()
+    assert sorted(engine.ids('"pile the"')) == NAMES
+    assert len(askers) == 2
+    engine.engine.rebuild().result()
+    assert engine.ids('"the pile"', match="all") == []
+    assert sorted(engine.ids('"pile the"')) == NAMES
+
+
+def test_shared_statements_see_one_snapshot(logs, start, index):
+    engine, file = start(), IndexFile(index)
+    engine.request("session/reconcile")
+    writing, identity = file.connect(Policy.of(Settings()).digest)
+    with closing(writing), closing(Database(lambda: time.sleep(0.02))) as db:
+        db.attach(file, identity)
+        statements = [("SELECT group_concat(number + ?) FROM disk.sessions", (number,)) for number in range(6)]
+        with db.snapshot():
+            before = [db.integers(*statement).tolist() for statement in statements]
+            logs["cedar"].path.unlink()
+            engine.request("session/reconcile")
+            assert [found.tolist() for found in integers_of_each(db, statements)] == before
+        with db.snapshot():
+            assert {len(found) for found in integers_of_each(db, statements)} == {len(NAMES) - 1}

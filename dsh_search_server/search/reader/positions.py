@@ -4,25 +4,18 @@ Rows never change, so what was read from a range of rows stays true, whatever is
 """
 
 from collections.abc import Iterator
-from functools import partial
-from itertools import pairwise
-from typing import NamedTuple
+from itertools import pairwise, starmap
 
 import numpy as np
 
 from dsh_search_server.search import tuning
 from dsh_search_server.search.reader.cache import Cache
 from dsh_search_server.search.reader.database import Database, Integers, concatenate
+from dsh_search_server.search.reader.parallel import integers_of_each
 from dsh_search_server.search.reader.rows import signed
 from dsh_search_server.storage.chunks import Chunk
+from dsh_search_server.storage.store import DISK
 from dsh_search_server.text.query import Phrase
-
-
-class _Range(NamedTuple):
-    schema: str
-    shard: int
-    first: int
-    last: int
 
 
 class Positions:
@@ -38,17 +31,23 @@ class Positions:
     def rows_with(self, phrase: Phrase, candidates: Integers) -> Integers:
         """Return those of the candidates that have the phrase, and any rows between them that have it."""
         spelled = f'"{" ".join(phrase.tokens)}"' + "*" * phrase.unfinished
-        ranges = [own for schema in self._shards for own in self._ranges(schema, candidates)]
-        return concatenate([self._found.get((spelled, own), partial(self._match, spelled, own)) for own in ranges])
+        found = [signed(schema, rows) for schema in self._shards for rows in self._in(schema, spelled, candidates)]
+        return concatenate(found)
 
-    def _ranges(self, schema: str, candidates: Integers) -> Iterator[_Range]:
+    def _in(self, schema: str, spelled: str, candidates: Integers) -> list[Integers]:
+        select = "SELECT group_concat(rowid) FROM {}.text_{}(?) WHERE rowid BETWEEN ? AND ?"
+        ranges = self._ranges(schema, candidates)
+        statements = [(select.format(schema, shard), (spelled, first, last)) for shard, first, last in ranges]
+        found = {statement: rows for statement in statements if (rows := self._found.peek(statement)) is not None}
+        new = [statement for statement in statements if statement not in found]
+        read = integers_of_each(self._db, new) if schema == DISK else starmap(self._db.integers, new)
+        found.update(zip(new, read, strict=True))
+        return [self._found.put(statement, found[statement]) for statement in statements]
+
+    def _ranges(self, schema: str, candidates: Integers) -> Iterator[tuple[int, int, int]]:
+        """Yield each shard that has candidates, with the first of them and the last."""
         rows, (shards, first_rows) = np.sort(signed(schema, candidates)), self._shards[schema]
         cuts = [*rows.searchsorted(first_rows).tolist(), len(rows)]
         for shard, (start, end) in zip(shards, pairwise(cuts), strict=True):
             if start < end:
-                yield _Range(schema, shard, rows.item(start), rows.item(end - 1))
-
-    def _match(self, spelled: str, within: _Range) -> Integers:
-        schema, shard, first, last = within
-        select = f"SELECT group_concat(rowid) FROM {schema}.text_{shard}(?) WHERE rowid BETWEEN ? AND ?"
-        return signed(schema, self._db.integers(select, (spelled, first, last)))
+                yield shard, rows.item(start), rows.item(end - 1)
