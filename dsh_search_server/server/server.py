@@ -18,6 +18,7 @@ from pygls.server import JsonRPCServer
 from dsh_search_server import __version__, wire
 from dsh_search_server.documents.extraction import field, items
 from dsh_search_server.engine import Engine
+from dsh_search_server.errors import SearchError
 from dsh_search_server.model import SearchResult
 from dsh_search_server.server.framing import FramingError, read_messages, write_message
 from dsh_search_server.server.methods import METHODS, PROTOCOL_VERSION, InitializeParams, Method
@@ -28,6 +29,10 @@ log = logging.getLogger(__name__)
 
 # From being told to end until ending whatever is under way, such as a write to a client that does not read.
 _GRACE = 2.0
+# Each loads something that would hold up the first keystroke to need it: the sessions and words, the tables of
+# phrases, and the libraries for typos and for Chinese.
+_WARM_UP_QUERIES = ("start", '"is not"', "strating", "開始 ✅")
+_WARM_UP_PAUSE = 0.05
 
 
 class SearchServer(JsonRPCServer):
@@ -39,6 +44,7 @@ class SearchServer(JsonRPCServer):
         self._engine: Engine | None = None
         self._encoding: wire.Encoding = "utf-16"
         self._has_searched = False
+        self._warming: asyncio.Task[None] | None = None
         self._client: Callable[[], bool] = lambda: True
         self._loop = asyncio.new_event_loop()
         self._ended: asyncio.Future[int] = self._loop.create_future()
@@ -102,6 +108,7 @@ class SearchServer(JsonRPCServer):
             logging.getLogger(f"dsh_search_server.{layer}").handlers = [notices]
         self._engine = Engine(roots, self._index if options.index is None else options.index, notices)
         self.protocol.state = "running"
+        self._warming = self._loop.create_task(self._warm_up())
         if params.process_id and params.process_id > 0 and (params.process_id != os.getppid() or os.name == "nt"):
             self._client = _is_running(params.process_id)
         return {
@@ -111,6 +118,15 @@ class SearchServer(JsonRPCServer):
             },
             "serverInfo": {"name": "dsh-search-server", "version": __version__},
         }
+
+    async def _warm_up(self) -> None:
+        """Search while the client asks for nothing. A failure is left for its own first search to report."""
+        for query in _WARM_UP_QUERIES:
+            await asyncio.sleep(_WARM_UP_PAUSE)
+            while not self.protocol.is_idle:
+                await asyncio.sleep(_WARM_UP_PAUSE)
+            with suppress(SearchError):
+                await self._handler(METHODS["session/search"])({"query": query, "limit": 1})
 
     def _shut_down(self) -> None:
         self.protocol.state = "shut down"
