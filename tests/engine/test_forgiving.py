@@ -2,6 +2,8 @@
 
 import pytest
 
+from dsh_search_server.search import tuning
+from dsh_search_server.search.reader.positions import Positions
 from tests.support.logs import EPOCH, Log, said
 from tests.support.searching import marked
 
@@ -146,3 +148,23 @@ def test_a_quoted_version_may_have_its_v_or_not(root, start, query):
     said(root, "without", "upgrade to vite 5.4.2 now")
     said(root, "other", "upgrade vite to 5.4.2 now")
     assert sorted(start().ids(query)) == ["with", "without"]
+
+
+@pytest.mark.parametrize("match", ["auto", "any"])
+def test_a_contraction_is_a_finished_word(root, start, match):
+    said(root, "contracted", "it's raining")
+    said(root, "other", "it seems dry")
+    assert start().ids("it's", prefix=True, match=match) == ["contracted"]
+
+
+@pytest.mark.parametrize("query", ["it's", "don't", "I'm", "grep -vE", "use S3", "x.toS", "aN", "src/m", "getX"])
+def test_no_keystroke_has_fts5_merge_all_words_of_one_initial(root, start, monkeypatch, query):
+    said(root, "all", "it seems I may don that grep v every use S 30 x to string a name src main get xml")
+    asked, rows_with = [], Positions.rows_with
+    monkeypatch.setattr(tuning, "TEXTS_CHECKED", 0)
+    monkeypatch.setattr(Positions, "rows_with", lambda *own: asked.append(own[1]) or rows_with(*own))
+    engine = start()
+    assert engine.ids('"it seems"') == ["all"]
+    for end in range(1, len(query) + 1):
+        engine.ids(query[:end], prefix=True)
+    assert {phrase.unfinished for phrase in asked} == {False}

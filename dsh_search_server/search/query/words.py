@@ -63,20 +63,22 @@ def _longest(words: list[Word]) -> list[Word]:
 
 class _Words:
     def __init__(self, terms: list[Term], forgives: bool, expander: Expander, among: Mask) -> None:
-        self._terms, self._forgives, self._expander, self._among = terms, forgives, expander, among
+        # `it's` is not the start of `it seems`.
+        self._terms = [t._replace(unfinished=False) if len(t.whole) > 1 and _says_nothing(t) else t for t in terms]
+        self._forgives, self._expander, self._among = forgives, expander, among
         self._guesses = forgives and sum(len(t.whole) for t in terms if not t.unspaced) <= tuning.MOST_TOKENS_GUESSED
 
     def telling(self) -> list[Word]:
         words = [word for place in range(len(self._terms) - 1) for word in self._of(place, self._terms[place])]
         words += self._of_last(has_others=bool(words))
         if all(word.is_hint for word in words):  # A query of nothing but small words means those words.
-            return [Word(term, as_typed(term)) for term in self._terms]
+            return [Word(term, as_typed(term, is_strict=not self._forgives)) for term in self._terms]
         return words
 
     def _of_last(self, has_others: bool) -> Iterator[Word]:
         """The first letters of a word add to a score, but would list nearly every session."""
         place, term = len(self._terms) - 1, self._terms[-1]
-        if not term.unfinished or (_says_nothing(term) and len(term.whole) > 1):
+        if not term.unfinished:
             yield from self._of(place, term)
         elif len(term.whole) > 1 and self._forgives and is_indexed(term.whole[-1]):
             head, last = split_last(term)
@@ -120,7 +122,7 @@ class _Words:
 
 
 def _completions(term: Term) -> Variant:
-    return as_typed(term)[-1]._replace(lists=False)
+    return as_typed(term, is_strict=False)[-1]._replace(lists=False)
 
 
 def _says_nothing(term: Term) -> bool:
