@@ -222,4 +222,4 @@ def extract(event: LogEvent) -> Content | None:
 
 
 def has_text(content: Content) -> bool:
-    return bool(content.text.strip() or content.reasoning.strip())
+    return any(part and not part.isspace() for part in (content.text, content.reasoning))

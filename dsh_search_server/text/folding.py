@@ -6,15 +6,17 @@ text, takes only table look-ups over its bytes, and keeps its length.
 
 import re
 from functools import lru_cache
-from itertools import chain, pairwise
+from itertools import pairwise
+
+import numpy as np
 
 from dsh_search_server.text.characters import fold_characters
 
 _PROSE_LINE = 256
-# `re` is several times faster at finding one fixed byte than any of a set.
-_MARK_NON_ASCII = bytes(128) + b"x" * 128
-_MARKED_RUN = re.compile(b"xx*")
-_SHORT_RUN = 48
+# Dashes, quotes, arrows and the lines of tables come by the thousand in tools' output. They are punctuation.
+_NEEDS_FOLDING = np.ones(0x2600, bool)
+_NEEDS_FOLDING[np.r_[0x2010:0x2017, 0x2018:0x2024, 0x2190:0x2194, 0x2500:0x25A0]] = False
+_SHORT_RUN = 16
 _SPACE_FOR_PUNCTUATION = bytes(b if b > 127 or chr(b).isalnum() or chr(b) == "\n" else 32 for b in range(256))
 _LANGUAGE_NAMES = (
     (ord("#"), re.compile(rb"#(?<=(?<![A-Za-z0-9])[CcFf]#)(?![A-Za-z])")),
@@ -23,27 +25,34 @@ _LANGUAGE_NAMES = (
 
 
 def fold(text: str) -> bytes:
-    return join_runs(fold_runs(split_runs(text)))
+    return join_runs(fold_runs(text, run_edges(text)))
 
 
-def split_runs(text: str) -> list[bytes]:
-    """Return the text's UTF-8 in runs: ASCII at the even places, and all else at the odd ones.
+def run_edges(text: str) -> list[int]:
+    """Return where each run of characters that need more than a look-up starts, and where it ends."""
+    if text.isascii():
+        return []
+    points = np.frombuffer(f" {text} ".encode("utf-32-le"), "<u4")
+    places = (needs := points > 127).nonzero()[0]
+    needs[places] = _NEEDS_FOLDING.take(points.take(places), mode="clip")
+    edges: list[int] = (needs[1:] != needs[:-1]).nonzero()[0].tolist()
+    return edges
+
+
+def fold_runs(text: str, edges: list[int]) -> list[bytes]:
+    """Return the runs, folded, at the odd places. At the even ones is the text between them, a byte a character.
 
     Line breaks stay. In prose, whose lines are whole paragraphs, each sentence gets a line.
     """
-    raw = text.encode()
-    if len(raw) > _PROSE_LINE and len(raw) > _PROSE_LINE * (raw.count(b"\n") + 1):
-        raw = raw.replace(b". ", b".\n")
-    if len(raw) == len(text):
-        return [raw]
-    cuts = chain.from_iterable(map(re.Match.span, _MARKED_RUN.finditer(raw.translate(_MARK_NON_ASCII))))
-    return [raw[start:end] for start, end in pairwise([0, *cuts, len(raw)])]
-
-
-def fold_runs(runs: list[bytes]) -> list[bytes]:
-    folded = runs.copy()
-    folded[1::2] = [_fold_short_run(run) if len(run) < _SHORT_RUN else _fold_run(run) for run in runs[1::2]]
-    return folded
+    plain = text.encode("ascii", "replace")
+    if len(text.encode()) > _PROSE_LINE * (plain.count(b"\n") + 1):
+        plain = plain.replace(b". ", b".\n")
+    if not edges:
+        return [plain]
+    runs = [plain[start:end] for start, end in pairwise([0, *edges, len(plain)])]
+    others = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+    runs[1::2] = [_fold_short_run(run) if len(run) < _SHORT_RUN else fold_characters(run) for run in others]
+    return runs
 
 
 def join_runs(folded_runs: list[bytes]) -> bytes:
@@ -59,8 +68,4 @@ def join_runs(folded_runs: list[bytes]) -> bytes:
     return folded
 
 
-def _fold_run(run: bytes) -> bytes:
-    return fold_characters(run.decode())
-
-
-_fold_short_run = lru_cache(maxsize=4096)(_fold_run)
+_fold_short_run = lru_cache(maxsize=4096)(fold_characters)

@@ -32,10 +32,11 @@ class _Scan:
 
     @cached_property
     def sieve(self) -> re.Pattern[bytes]:
-        """Finds every match, and few other places. Compiling it pays only where the needle is common."""
-        gap = rb"(?: |%b\S+)*+" % _EMOJI
-        spelled = (gap.join(map(re.escape, tokens[:_SIEVED_TOKENS])) for tokens, _ in self._phrases)
-        return re.compile(b"|".join(dict.fromkeys(spelled)))
+        """Finds every match in the cased text, and few other places. Compiling it pays where the needle is common."""
+        gap, initial = rb"(?:[ \n]|%b\S+)*+" % _EMOJI, self.needle[:1]
+        spelled = ([tokens[0][1:], *tokens[1:_SIEVED_TOKENS]] for tokens, _ in self._phrases)
+        rests = b"|".join(dict.fromkeys(gap.join(map(re.escape, tokens)) for tokens in spelled))
+        return re.compile(rb"[%b](?<![^ \n+#][a-z])(?i:%b)" % (re.escape(initial + initial.upper()), rests))
 
     def match(self, text: Folded, position: int) -> int:
         """Return where the longest of the phrases ends if one starts at `position`, and otherwise 0."""
@@ -91,8 +92,8 @@ class Pattern:
                     spans.append((position, last))
                     if not (room := room - 1):
                         break
-                elif (misses := misses + 1) > _FEW_MISSES and scan.longer and end is None:
-                    position = found.start() if (found := scan.sieve.search(lower, position + 1)) else -1
+                elif (misses := misses + 1) > _FEW_MISSES and end is None:
+                    position = found.start() if (found := scan.sieve.search(text.cased, position + 1)) else -1
                     continue
                 position = lower.find(needle, last or position + 1, limit)
         return spans if len(self._scans) == 1 else sorted(spans)[:most]

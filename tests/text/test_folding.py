@@ -1,0 +1,43 @@
+"""The quick ways of folding and finding, against the plain ones."""
+
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dsh_search_server.text import patterns
+from dsh_search_server.text.characters import fold_characters
+from dsh_search_server.text.folded import Folded
+from dsh_search_server.text.folding import fold, run_edges
+from dsh_search_server.text.query import parse
+
+
+def test_a_character_that_is_in_no_run_would_fold_to_a_space():
+    skipped = [character for character in map(chr, range(0x80, 0x3000)) if not run_edges(character)]
+    assert set("→─│—“’") <= set(skipped)
+    assert set(map(fold_characters, skipped)) == {b" "}
+
+
+@given(st.text("aB1 ?→—│é\u0301连接✅", max_size=30))
+def test_words_are_found_where_they_stand_among_symbols(text):
+    folded = Folded(text)
+    assert folded.cased.split() == fold_characters(text).replace(b"?", b" ").split()
+    for word in re.finditer(rb"\S+", folded.cased):
+        assert fold(text[slice(*folded.to_original(word.span()))]).split() == [word[0]]
+
+
+@given(
+    st.lists(
+        st.sampled_from(["an", "ban", "Ant", "toAn", "AN", "c++an", "a1", " ", "\n", "_", "连", "🚀"]), max_size=40
+    ),
+    st.sampled_from(["a", "an", "n", "an_a", "toAn", "1", "连连"]),
+    st.booleans(),
+)
+def test_the_sieve_loses_no_match(pieces, query, prefix):
+    [term], found = parse(query, prefix), []
+    for misses in (0, 1000):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(patterns, "_FEW_MISSES", misses)
+            found.append(patterns.Pattern(term.phrases).find(Folded("".join(pieces)), most=100))
+    assert found[0] == found[1]
