@@ -93,5 +93,6 @@ LONGEST_PHRASE = 48  # Tokens given to FTS5 at once. A longer phrase is checked 
 TEXTS_CHECKED = 32
 POSTINGS_CACHE_BYTES = 8 << 20
 PHRASE_CACHE_BYTES = 2 << 20
+SCORES_CACHED = 20  # Words, each with a score for every session.
 FREQUENCY_CACHE_BYTES = 5 << 20
 TEXT_CACHE_BYTES = 10 << 20

@@ -45,7 +45,7 @@ class Scope:
             self._partial[self.reader.slots_of(hidden)] = True
             self._partial &= self.sessions
         self._is_sieved = bool(self._partial.any())
-        self._known: Cache[Any] = Cache(tuning.FREQUENCY_CACHE_BYTES // _KEPT, lambda _: 12 * len(sessions))
+        self._known: Cache[Any] = Cache(tuning.SCORES_CACHED)
 
     def remembered(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Keep something about the size of a score for each session, since a keystroke changes only one word."""
@@ -54,16 +54,11 @@ class Scope:
 
     def frequency(self, phrases: tuple[Phrase, ...]) -> Floats:
         """Return how much each session says any of the phrases."""
-        of_sessions = self.reader.of_sessions
-
-        def compute() -> Floats:
-            found = self.frequencies.of(*phrases).by_session * self.sessions
-            if not self._is_sieved:
-                return found
-            sieved = self.frequencies.in_rows(phrases, lambda rows: self.passing(of_sessions(rows, self._partial)))
-            return np.where(self._partial, sieved, found)
-
-        return self.remembered(phrases, compute)
+        found, of_sessions = self.frequencies.of(*phrases).by_session * self.sessions, self.reader.of_sessions
+        if not self._is_sieved:
+            return found
+        sieved = self.frequencies.in_rows(phrases, lambda rows: self.passing(of_sessions(rows, self._partial)))
+        return np.where(self._partial, sieved, found)
 
     def rows(self, phrases: tuple[Phrase, ...], among: Mask) -> Integers:
         """Return the passing rows of some sessions that hold any of the phrases. A row may come more than once."""

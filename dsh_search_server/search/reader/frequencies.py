@@ -101,7 +101,8 @@ class Frequencies:
         (firsts, slots), roles = self._runs, np.zeros(len(self.reader.sessions), np.uint8)
         np.bitwise_or.at(roles, slots, np.bitwise_or.reduceat(self.reader.rows.role_bit * holds.view(np.uint8), firsts))
         roles[0] = 0
-        return FREQUENCY_OF_ROLES.take(roles)
+        frequencies: Floats = FREQUENCY_OF_ROLES.take(roles)
+        return frequencies
 
     @cached_property
     def _runs(self) -> tuple[Integers, Integers]:
