@@ -10,8 +10,8 @@ from dsh_search_server.sync.child import Child
 
 # Below this, starting a process costs more than it saves.
 _WORTH_A_PROCESS = 3 << 20
-# Reading costs a little more than writing, and there is one writer.
-_MOST_WORKERS = 2
+# Reading costs between two and three times as much as writing, and there is one writer.
+_MOST_WORKERS = 3
 
 
 class Workers:
