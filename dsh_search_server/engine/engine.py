@@ -26,7 +26,7 @@ from dsh_search_server.sync.requests import Inbox, Purpose
 T = TypeVar("T")
 PathLike = str | os.PathLike[str]
 # While nobody searches, pushed events are gathered and folded together.
-_ACTIVE_SECONDS, _IDLE_SECONDS = 3, 1
+_ACTIVE_SECONDS, _IDLE_SECONDS = 3, 5
 
 
 class Engine:
