@@ -9,9 +9,10 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple, Self
 
-from benchmarks.documents import documents_in
+from benchmarks.documents import Document, documents_in
 
 _SAMPLED_LOGS, _SAMPLED_DOCUMENTS = 60, 2000
+_SHORT_LINE = 60
 FILE_FORMAT = 'a JSON list of {"query", "kind"}, or one query a line'
 _OPENINGS = ("where did we discuss how", "what was that thing about", "why is it that", "when did I ask whether")
 
@@ -43,8 +44,7 @@ class Queries:
     @classmethod
     def drawn(cls, logs: Sequence[Path], seed: int) -> Self:
         random = Random(seed)
-        sample = random.sample(logs, min(len(logs), _SAMPLED_LOGS))
-        documents = [document for log in sample for document in islice(documents_in(log), _SAMPLED_DOCUMENTS)]
+        documents = _sample(logs, random)
         everything = "\n".join(text for _, text in documents)
         said = "\n".join(text for type, text in documents if type.endswith("message"))
         counts = Counter(re.findall(r"\b[a-z]{3,14}\b", everything))
@@ -62,6 +62,14 @@ class Queries:
                 " ".join([*random.choice(_OPENINGS).split(), *random.sample(words, 8)][:12]) for words in sentences
             ],
         }
+        return cls(pools, seed)
+
+    @classmethod
+    def lines(cls, logs: Sequence[Path], seed: int) -> Self:
+        """Short lines of prose, code and output, which nobody chose and so nobody has tuned to."""
+        pools: dict[str, list[str]] = {}
+        for type, text in _sample(logs, Random(seed)):
+            pools.setdefault(type, []).extend(line.strip() for line in text.splitlines() if len(line) <= _SHORT_LINE)
         return cls(pools, seed)
 
     def whole(self, count: int) -> list[Query]:
@@ -84,6 +92,11 @@ class Queries:
                 if words := tuple(re.findall(r"[^\W_]+", text.lower())):
                     asked.setdefault(words, Query(kind, text))
         return list(asked.values())
+
+
+def _sample(logs: Sequence[Path], random: Random) -> list[Document]:
+    sample = random.sample(logs, min(len(logs), _SAMPLED_LOGS))
+    return [document for log in sample for document in islice(documents_in(log), _SAMPLED_DOCUMENTS)]
 
 
 def _retype_middle_word(query: str) -> Iterator[str]:

@@ -9,7 +9,7 @@ from random import Random
 from benchmarks.client import Json, Server
 from benchmarks.corpus import converse
 from benchmarks.logs import Recording
-from benchmarks.queries import Query
+from benchmarks.queries import Queries, Query
 from benchmarks.report import Row, figure, latency
 from benchmarks.timing import pages, type_out
 from benchmarks.workbench import Workbench
@@ -32,6 +32,9 @@ def typing(bench: Workbench) -> Iterator[Row]:
     yield from _breakdown(keystrokes, typed.times, "keystrokes")
     yield latency("Whole queries", whole, p95=20)
     yield from _breakdown(queries, whole, "whole queries")
+    with corpus.server() as server:
+        lines = Queries.lines(corpus.logs, bench.seed).typed(bench.scaled(2000))
+        yield latency("Typing lines of the history", type_out(server, lines).times, p50=5, p95=16, worst=60)
     yield figure("Memory, serving", typed.memory_mb, "MB", most=SERVING_MB)
 
 

@@ -4,7 +4,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from statistics import median
-from time import perf_counter
+from time import perf_counter, sleep
 
 from benchmarks.client import run_search, serving
 from benchmarks.report import Row, figure, latency
@@ -13,12 +13,15 @@ from benchmarks.workbench import Corpus, Workbench
 
 # The server's clock stops at its reply, so this one must not run on through the interpreter's shutdown.
 _IMPORTS = [sys.executable, "-c", "import os, apsw, pygls.server; os._exit(0)"]
+_IDLE_SECONDS = 2
 
 
 def startup(bench: Workbench) -> Iterator[Row]:
     """From spawn to the first result. With a warm index, each figure is a median over different queries."""
     corpus = bench.history
     yield from warm_start(corpus, bench.scaled(9))
+    firsts = [_first_keystroke(corpus, text[0]) for _, text in corpus.queries.whole(bench.scaled(5))]
+    yield figure(f"The first keystroke, {_IDLE_SECONDS} s after spawn", median(firsts), "ms", most=16)
     keystrokes = corpus.queries.typed(bench.scaled(100))
     first, times = search_while_indexing(corpus.root, bench.scratch("cold") / "index.db", keystrokes)
     yield figure("First hit with `wait: false` and no index", first, "s", most=1)
@@ -49,3 +52,9 @@ def _first_result(corpus: Corpus, query: str) -> float:
     with serving(corpus.root, corpus.index) as server:
         server.search(query)
         return server.age
+
+
+def _first_keystroke(corpus: Corpus, letter: str) -> float:
+    with serving(corpus.root, corpus.index) as server:
+        sleep(max(0, _IDLE_SECONDS - server.age))
+        return server.search(letter, prefix=True).ms
