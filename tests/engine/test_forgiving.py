@@ -150,14 +150,24 @@ def test_a_quoted_version_may_have_its_v_or_not(root, start, query):
     assert sorted(start().ids(query)) == ["with", "without"]
 
 
-@pytest.mark.parametrize("match", ["auto", "any"])
+@pytest.mark.parametrize("match", ["auto", "any", "all", "phrase"])
 def test_a_contraction_is_a_finished_word(root, start, match):
     said(root, "contracted", "it's raining")
     said(root, "other", "it seems dry")
     assert start().ids("it's", prefix=True, match=match) == ["contracted"]
 
 
-@pytest.mark.parametrize("query", ["it's", "don't", "I'm", "grep -vE", "use S3", "x.toS", "aN", "src/m", "getX"])
+@pytest.mark.parametrize(("name", "start_of_it"), [("conf.d", "conf"), ("to_s", "to"), ("View.m", "View")])
+def test_a_name_is_no_contraction(root, start, name, start_of_it):
+    said(root, "named", f"the error is in {name} again")
+    said(root, "other", f"the error is in {start_of_it} again")
+    items = start().search(f"{name} error")["items"]
+    assert [(item["session"]["id"], item["missing"]) for item in items] == [("named", []), ("other", [name])]
+
+
+@pytest.mark.parametrize(
+    "query", ["it's", "don't", "I'm", "grep -vE", "use S3", "x.toS", "aN", "is_d", "src/m", "getX"]
+)
 def test_no_keystroke_has_fts5_merge_all_words_of_one_initial(root, start, monkeypatch, query):
     said(root, "all", "it seems I may don that grep v every use S 30 x to string a name src main get xml")
     asked, rows_with = [], Positions.rows_with

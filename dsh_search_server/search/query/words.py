@@ -11,6 +11,8 @@ from dsh_search_server.storage.starts import is_indexed
 from dsh_search_server.text.morphology import CONTRACTIONS, NEGATED, STOP_WORDS
 from dsh_search_server.text.query import Phrase, Term, joined, split_last
 
+_APOSTROPHES = frozenset("'’‘ʼ＇`´")
+
 
 class Word(NamedTuple):
     """A session or an event holds the word if it holds any variant. The first variant is what was typed."""
@@ -38,6 +40,8 @@ def analyze(terms: list[Term], match: Match, expander: Expander, among: Mask) ->
     """`among` are the sessions that pass the filters."""
     if not terms:
         return Analysis([], None, False, {})
+    if _is_contraction(terms[-1]) and _says_nothing(terms[-1]):  # `it's` is not the start of `it seems`.
+        terms = [*terms[:-1], terms[-1]._replace(unfinished=False)]
     whole = joined(terms)
     if match in ("phrase", "all"):
         words = [Word(term, as_typed(term), is_required=True) for term in ([whole] if match == "phrase" else terms)]
@@ -63,9 +67,7 @@ def _longest(words: list[Word]) -> list[Word]:
 
 class _Words:
     def __init__(self, terms: list[Term], forgives: bool, expander: Expander, among: Mask) -> None:
-        # `it's` is not the start of `it seems`.
-        self._terms = [t._replace(unfinished=False) if len(t.whole) > 1 and _says_nothing(t) else t for t in terms]
-        self._forgives, self._expander, self._among = forgives, expander, among
+        self._terms, self._forgives, self._expander, self._among = terms, forgives, expander, among
         self._guesses = forgives and sum(len(t.whole) for t in terms if not t.unspaced) <= tuning.MOST_TOKENS_GUESSED
 
     def telling(self) -> list[Word]:
@@ -97,7 +99,7 @@ class _Words:
             yield Word(term, as_typed(term), is_required=not self._forgives)
         elif term.unspaced:
             yield from _pairs(term)
-        elif len(term.whole) == 2 and term.whole[1] in CONTRACTIONS and not term.unfinished:
+        elif _is_contraction(term) and not (term.unfinished or _says_nothing(term)):
             yield from self._of(place, split_last(term)[0])
         elif not _says_nothing(term):
             yield from self._expanded(place, term)
@@ -125,11 +127,16 @@ def _completions(term: Term) -> Variant:
     return as_typed(term, is_strict=False)[-1]._replace(lists=False)
 
 
+def _is_contraction(term: Term) -> bool:
+    """`conf.d` and `to_s` have the tokens of one, but no apostrophe."""
+    first, last = term.whole[0], term.whole[-1]
+    has_ending = last in CONTRACTIONS or (last == "t" and first in NEGATED)
+    return len(term.whole) == 2 and has_ending and not _APOSTROPHES.isdisjoint(term.typed)
+
+
 def _says_nothing(term: Term) -> bool:
-    first, *others = term.whole
-    if others == ["t"]:
-        return first in NEGATED
-    return first in STOP_WORDS and (not others or (len(others) == 1 and others[0] in CONTRACTIONS))
+    is_small = term.whole[0] in STOP_WORDS
+    return (is_small or term.whole[1] == "t") if _is_contraction(term) else is_small and len(term.whole) == 1
 
 
 def _pairs(term: Term) -> Iterator[Word]:
