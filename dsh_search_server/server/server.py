@@ -19,7 +19,7 @@ from dsh_search_server import __version__, wire
 from dsh_search_server.documents.extraction import field, items
 from dsh_search_server.engine import Engine
 from dsh_search_server.errors import SearchError
-from dsh_search_server.model import SearchResult
+from dsh_search_server.model import SearchParams, SearchResult
 from dsh_search_server.server.framing import FramingError, read_messages, write_message
 from dsh_search_server.server.methods import METHODS, PROTOCOL_VERSION, InitializeParams, Method
 from dsh_search_server.server.notices import Notices
@@ -121,16 +121,22 @@ class SearchServer(JsonRPCServer):
 
     async def _warm_up(self) -> None:
         """Search while the client asks for nothing. A failure is left for its own first search to report."""
+        assert self._engine
         for query in _WARM_UP_QUERIES:
             await asyncio.sleep(_WARM_UP_PAUSE)
             while not self.protocol.is_idle:
                 await asyncio.sleep(_WARM_UP_PAUSE)
+            # With no session on its page, a search looks at no log.
+            params = wire.structure({"query": query, "sessionFilter": {"ids": []}}, SearchParams)
             with suppress(SearchError):
-                await self._handler(METHODS["session/search"])({"query": query, "limit": 1})
+                wire.unstructure(await asyncio.wrap_future(self._engine.search(params)), self._encoding)
+        gc.freeze()
 
     def _shut_down(self) -> None:
         self.protocol.state = "shut down"
         self.protocol.cancel_all()
+        if self._warming:
+            self._warming.cancel()
 
     def _handler(self, method: Method) -> Callable[[Any], Awaitable[Any]]:
         async def handle(params: Any) -> Any:

@@ -14,9 +14,10 @@ from dsh_search_server.text.characters import fold_characters
 
 _PROSE_LINE = 256
 # Dashes, quotes, arrows and the lines of tables come by the thousand in tools' output. They are punctuation.
-_NEEDS_FOLDING = np.ones(0x2600, bool)
+_NEEDS_FOLDING = np.ones(0x2600, bool)  # Its last entry stands for all higher code points.
 _NEEDS_FOLDING[np.r_[0x2010:0x2017, 0x2018:0x2024, 0x2190:0x2194, 0x2500:0x25A0]] = False
 _SHORT_RUN = 16
+_BLOCK = 1 << 18  # Bounds the memory that a huge text takes.
 _SPACE_FOR_PUNCTUATION = bytes(b if b > 127 or chr(b).isalnum() or chr(b) == "\n" else 32 for b in range(256))
 _LANGUAGE_NAMES = (
     (ord("#"), re.compile(rb"#(?<=(?<![A-Za-z0-9])[CcFf]#)(?![A-Za-z])")),
@@ -32,9 +33,11 @@ def run_edges(text: str) -> list[int]:
     """Return where each run of characters that need more than a look-up starts, and where it ends."""
     if text.isascii():
         return []
-    points = np.frombuffer(f" {text} ".encode("utf-32-le"), "<u4")
-    places = (needs := points > 127).nonzero()[0]
-    needs[places] = _NEEDS_FOLDING.take(points.take(places), mode="clip")
+    needs = np.zeros(len(text) + 2, bool)
+    for start in range(0, len(text), _BLOCK):
+        points = np.frombuffer(text[start : start + _BLOCK].encode("utf-32-le"), "<u4")
+        places = (points > 127).nonzero()[0]
+        needs[start + 1 :][places] = _NEEDS_FOLDING.take(points.take(places), mode="clip")
     edges: list[int] = (needs[1:] != needs[:-1]).nonzero()[0].tolist()
     return edges
 

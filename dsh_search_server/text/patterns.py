@@ -36,6 +36,7 @@ class _Scan:
         gap, initial = rb"(?:[ \n]|%b\S+)*+" % _EMOJI, self.needle[:1]
         spelled = ([tokens[0][1:], *tokens[1:_SIEVED_TOKENS]] for tokens, _ in self._phrases)
         rests = b"|".join(dict.fromkeys(gap.join(map(re.escape, tokens)) for tokens in spelled))
+        # As in `match`, a small letter within a word starts nothing.
         return re.compile(rb"[%b](?<![^ \n+#][a-z])(?i:%b)" % (re.escape(initial + initial.upper()), rests))
 
     def match(self, text: Folded, position: int) -> int:

@@ -4,14 +4,15 @@ import random
 import re
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from string import ascii_lowercase
 
 import apsw
 import pytest
 
+from dsh_search_server.search.reader import parallel
 from dsh_search_server.search.reader.database import Database
-from dsh_search_server.search.reader.parallel import integers_of_each
 from dsh_search_server.settings import Settings
 from dsh_search_server.storage import chunks, maintenance, shards
 from dsh_search_server.storage.file import IndexFile
@@ -117,6 +118,12 @@ def test_shared_statements_see_one_snapshot(logs, start, index):
             before = [db.integers(*statement).tolist() for statement in statements]
             logs["cedar"].path.unlink()
             engine.request("session/reconcile")
-            assert [found.tolist() for found in integers_of_each(db, statements)] == before
+            assert [found.tolist() for found in parallel.integers_of_each(db, statements)] == before
         with db.snapshot():
-            assert {len(found) for found in integers_of_each(db, statements)} == {len(NAMES) - 1}
+            assert {len(found) for found in parallel.integers_of_each(db, statements)} == {len(NAMES) - 1}
+
+
+def test_a_phrase_is_found_when_no_thread_can_help(logs, start, monkeypatch):
+    monkeypatch.setattr(parallel, "_HELPER", ended := ThreadPoolExecutor())
+    ended.shutdown()
+    assert sorted(start().ids('"pile the"')) == NAMES

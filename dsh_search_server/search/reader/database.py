@@ -37,7 +37,7 @@ class Database:
         self.identity: FileIdentity | None = None
         self.stop_if_cancelled = stop_if_cancelled
         self._file: IndexFile | None = None
-        self._twin: Database | None = None
+        self._second: Database | None = None
 
     def attach(self, file: IndexFile, identity: FileIdentity | None) -> None:
         """Follow the indexer to the file that it has now, or to none."""
@@ -45,28 +45,28 @@ class Database:
             return
         if DISK in self.connection.db_names():
             self.connection.execute(f"DETACH {DISK}")
-        self._close_twin()
+        self._close_second()
         self.identity, self._file = None, file
         if identity and file.inode():
             file.open_for_reading(lambda uri: self.connection.execute(f"ATTACH ? AS {DISK}", (uri,)))
             self.connection.pragma("cache_size", -2048, schema=DISK)
             self.identity = identity
 
-    def twin(self) -> "Database":
+    def second(self) -> "Database":
         """Return a second connection to the file, for another thread. It is closed when this one leaves the file."""
         assert self._file
-        self._twin = self._twin or Database(lambda: None)
-        self._twin.attach(self._file, self.identity)
-        return self._twin
+        self._second = self._second or Database(lambda: None)
+        self._second.attach(self._file, self.identity)
+        return self._second
 
     def close(self) -> None:
-        self._close_twin()
+        self._close_second()
         self.connection.close(force=True)
 
-    def _close_twin(self) -> None:
-        if twin := self._twin:
-            self._twin = None
-            twin.close()
+    def _close_second(self) -> None:
+        if second := self._second:
+            self._second = None
+            second.close()
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:

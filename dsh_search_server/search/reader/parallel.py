@@ -1,7 +1,7 @@
 """Shares statements on the file between two threads. SQLite lets go of the GIL, so the second has a core to itself."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
@@ -20,7 +20,9 @@ def integers_of_each(db: Database, statements: Sequence[Statement]) -> list[Inte
     if len(statements) < 2:
         return [db.integers(*statement) for statement in statements]
     waiting, found = iter(statements), dict[Statement, Integers]()
-    helping = _HELPER.submit(_help, db, db.rows(_VERSION), waiting, found)
+    helping = Future[None]()
+    with suppress(RuntimeError):  # A pool takes no more work once the main thread has returned.
+        helping = _HELPER.submit(_help, db, db.rows(_VERSION), waiting, found)
     try:
         for statement in waiting:
             found[statement] = db.integers(*statement)
@@ -33,7 +35,7 @@ def integers_of_each(db: Database, statements: Sequence[Statement]) -> list[Inte
 
 def _help(db: Database, version: object, waiting: Iterator[Statement], found: dict[Statement, Integers]) -> None:
     """Whatever fails here is done again by the first connection, which knows what to do about it."""
-    with suppress(*TROUBLE), (twin := db.twin()).snapshot():
-        if twin.rows(_VERSION) == version:
+    with suppress(*TROUBLE), (second := db.second()).snapshot():
+        if second.rows(_VERSION) == version:
             for statement in waiting:
-                found[statement] = twin.integers(*statement)
+                found[statement] = second.integers(*statement)

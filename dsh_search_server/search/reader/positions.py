@@ -31,10 +31,12 @@ class Positions:
     def rows_with(self, phrase: Phrase, candidates: Integers) -> Integers:
         """Return those of the candidates that have the phrase, and any rows between them that have it."""
         spelled = f'"{" ".join(phrase.tokens)}"' + "*" * phrase.unfinished
-        found = [signed(schema, rows) for schema in self._shards for rows in self._in(schema, spelled, candidates)]
+        found = [
+            signed(schema, rows) for schema in self._shards for rows in self._by_shard(schema, spelled, candidates)
+        ]
         return concatenate(found)
 
-    def _in(self, schema: str, spelled: str, candidates: Integers) -> list[Integers]:
+    def _by_shard(self, schema: str, spelled: str, candidates: Integers) -> list[Integers]:
         select = "SELECT group_concat(rowid) FROM {}.text_{}(?) WHERE rowid BETWEEN ? AND ?"
         ranges = self._ranges(schema, candidates)
         statements = [(select.format(schema, shard), (spelled, first, last)) for shard, first, last in ranges]

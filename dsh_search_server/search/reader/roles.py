@@ -28,6 +28,7 @@ ROLE_BITS = (len(_DISTINCT) - 1).bit_length()
 ROLE_OF_LABEL = np.array(list(map(_DISTINCT.index, _ROLES)), np.uint8)
 EACH, ONCE = np.array(_DISTINCT).T.copy()
 # A set of roles is a byte with a bit for each. However many words start in some way, they are said once.
+assert len(_DISTINCT) <= 8
 BIT_OF_LABEL = np.uint8(1) << ROLE_OF_LABEL
 _SETS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, count=len(_DISTINCT), bitorder="little")
 FREQUENCY_OF_ROLES = (_SETS @ EACH > 0) + _SETS @ ONCE
