@@ -57,7 +57,7 @@ class Engine:
         self._runner = JobRunner(lambda: self._db.connection.interrupt())
         self._db: Database = Database(self._runner.stop_if_cancelled)
         self._view = View(self._db, self._file, self._settings, self._indexer, self._runner, watch)
-        self._preparation: Future[bool] | None = None
+        self._preparation: Future[None] | None = None
         self._prepared_at = -math.inf
 
     def __enter__(self) -> Self:
@@ -171,7 +171,7 @@ class Engine:
             if is_due and (self._preparation is None or self._preparation.done()):
                 self._prepared_at = now
                 with suppress(RuntimeError):  # The engine is closing.
-                    self._preparation = self._runner.submit(self._view.catch_up_catalog())
+                    self._preparation = self._runner.submit(self._view.prepare())
 
         return self._runner.submit(_at_once(change))
 

@@ -97,6 +97,10 @@ class View:
         """Wait for no log. Return whether the roots have been surveyed."""
         return self._answer(Freshness(self._growth), False, False, lambda _: self._is_surveyed())
 
+    def prepare(self) -> Steps[None]:
+        """Wait for no log, and do the work that the next search would start with."""
+        return self._answer(Freshness(self._growth), False, False, lambda _: self.searcher.prepare())
+
     def _answer(self, freshness: Freshness, wait: bool, needs_index: bool, query: Callable[[bool], T]) -> Steps[T]:
         surveys = setbacks = 0
         while True:

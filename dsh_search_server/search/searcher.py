@@ -64,6 +64,11 @@ class Searcher:
             self._start_reading()
             raise
 
+    def prepare(self) -> None:
+        """Work out what any search without filters needs of this version of the index."""
+        self._scopes.across_sessions(SessionFilter(), EventFilter(), ())
+        _ = self._reader.vocabulary
+
     def search(self, params: SearchParams, complete: bool) -> SearchResult:
         pager = _pager(params, _normalized(params.session_filter))
         text, params = self._without_filters(params)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from functools import cached_property, reduce
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +35,8 @@ class Frequencies:
         self._known: Cache[Occurrences] = Cache(tuning.FREQUENCY_CACHE_BYTES, lambda found: found.by_session.nbytes)
         self._completions: Cache[list[str]] = Cache(_COMPLETIONS_KEPT)
         self._shares = 1 / reader.sessions.copies
+        self._run_starts = differs(reader.rows.number).nonzero()[0]  # Of each run of one session's rows.
+        self._run_slots = reader.slots_of(self._run_starts)
         self._nowhere = Occurrences(np.zeros(len(reader.sessions)), np.zeros(len(reader.sessions), bool), 0)
 
     def of(self, *phrases: Phrase) -> Occurrences:
@@ -98,14 +100,9 @@ class Frequencies:
 
     def _by_roles(self, holds: Mask) -> Floats:
         """A word's first letters are in most rows, so those are taken a run at a time."""
-        (firsts, slots), roles = self._runs, np.zeros(len(self.reader.sessions), np.uint8)
-        np.bitwise_or.at(roles, slots, np.bitwise_or.reduceat(self.reader.rows.role_bit * holds.view(np.uint8), firsts))
+        of_runs = np.bitwise_or.reduceat(self.reader.rows.role_bit * holds.view(np.uint8), self._run_starts)
+        roles = np.zeros(len(self.reader.sessions), np.uint8)
+        np.bitwise_or.at(roles, self._run_slots, of_runs)
         roles[0] = 0
         frequencies: Floats = FREQUENCY_OF_ROLES.take(roles)
         return frequencies
-
-    @cached_property
-    def _runs(self) -> tuple[Integers, Integers]:
-        """Where each run of one session's rows starts, and its slot."""
-        firsts = differs(self.reader.rows.number).nonzero()[0]
-        return firsts, self.reader.slots_of(firsts)
