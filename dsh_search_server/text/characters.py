@@ -73,7 +73,8 @@ def _simplifier() -> Callable[[str], str]:
     import opencc  # Late, since only Chinese text needs its tables.
 
     convert = opencc.OpenCC("tw2s").convert
-    return lambda character: str(convert(convert(character)))  # A few characters take two steps.
+    # Most characters stay as they are, and a few take two steps.
+    return lambda character: character if (once := convert(character)) == character else str(convert(once))
 
 
 def _is_emoji(character: str) -> bool:

@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise
 
 from dsh_search_server.text.characters import fold_characters, joins_previous
-from dsh_search_server.text.folding import fold_runs, join_runs, run_edges
+from dsh_search_server.text.folding import fold_runs, join_runs, run_bounds
 from dsh_search_server.text.tokens import Span, read_in_parts
 
 
@@ -13,15 +13,15 @@ class Folded:
     """Offsets into `cased` and `lower` count bytes, and those into `original` count code points."""
 
     def __init__(self, original: str) -> None:
-        self.original, edges = original, run_edges(original)
-        folded = fold_runs(original, edges)
+        self.original, bounds = original, run_bounds(original)
+        folded = fold_runs(original, bounds)
         self.cased = join_runs(folded)
         self.lower = self.cased.lower().replace(b"\n", b" ")
         self.matches: dict[object, list[Span]] = {}  # For patterns to keep what they have found.
         self._clusters: dict[int, tuple[list[int], list[int]]] = {}
         # Where each run starts in the folded text, and where it starts and ends in the original.
         self._folded_starts = list(accumulate(map(len, folded)))[:-1:2]
-        self._starts, self._ends = edges[::2], edges[1::2]
+        self._starts, self._ends = bounds[::2], bounds[1::2]
 
     @cached_property
     def read_in_parts(self) -> list[Span]:

@@ -26,10 +26,10 @@ _LANGUAGE_NAMES = (
 
 
 def fold(text: str) -> bytes:
-    return join_runs(fold_runs(text, run_edges(text)))
+    return join_runs(fold_runs(text, run_bounds(text)))
 
 
-def run_edges(text: str) -> list[int]:
+def run_bounds(text: str) -> list[int]:
     """Return where each run of characters that need more than a look-up starts, and where it ends."""
     if text.isascii():
         return []
@@ -38,11 +38,11 @@ def run_edges(text: str) -> list[int]:
         points = np.frombuffer(text[start : start + _BLOCK].encode("utf-32-le"), "<u4")
         places = (points > 127).nonzero()[0]
         needs[start + 1 :][places] = _NEEDS_FOLDING.take(points.take(places), mode="clip")
-    edges: list[int] = (needs[1:] != needs[:-1]).nonzero()[0].tolist()
-    return edges
+    bounds: list[int] = (needs[1:] != needs[:-1]).nonzero()[0].tolist()
+    return bounds
 
 
-def fold_runs(text: str, edges: list[int]) -> list[bytes]:
+def fold_runs(text: str, bounds: list[int]) -> list[bytes]:
     """Return the runs, folded, at the odd places. At the even ones is the text between them, a byte a character.
 
     Line breaks stay. In prose, whose lines are whole paragraphs, each sentence gets a line.
@@ -50,10 +50,10 @@ def fold_runs(text: str, edges: list[int]) -> list[bytes]:
     plain = text.encode("ascii", "replace")
     if len(text.encode()) > _PROSE_LINE * (plain.count(b"\n") + 1):
         plain = plain.replace(b". ", b".\n")
-    if not edges:
+    if not bounds:
         return [plain]
-    runs = [plain[start:end] for start, end in pairwise([0, *edges, len(plain)])]
-    others = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+    runs = [plain[start:end] for start, end in pairwise([0, *bounds, len(plain)])]
+    others = [text[start:end] for start, end in zip(bounds[::2], bounds[1::2], strict=True)]
     runs[1::2] = [_fold_short_run(run) if len(run) < _SHORT_RUN else fold_characters(run) for run in others]
     return runs
 

@@ -9,19 +9,19 @@ from hypothesis import strategies as st
 from dsh_search_server.text import folding, patterns
 from dsh_search_server.text.characters import fold_characters
 from dsh_search_server.text.folded import Folded
-from dsh_search_server.text.folding import fold, run_edges
+from dsh_search_server.text.folding import fold, run_bounds
 from dsh_search_server.text.query import parse
 
 
 def test_a_character_that_is_in_no_run_would_fold_to_a_space():
-    skipped = [character for character in map(chr, range(0x80, 0x3000)) if not run_edges(character)]
+    skipped = [character for character in map(chr, range(0x80, 0x3000)) if not run_bounds(character)]
     assert set("→─│—“’") <= set(skipped)
     assert set(map(fold_characters, skipped)) == {b" "}
 
 
 def test_a_run_may_cross_from_one_block_to_the_next():
     start = folding._BLOCK - 1
-    assert run_edges("a" * start + "连接→é") == [start, start + 2, start + 3, start + 4]
+    assert run_bounds("a" * start + "连接→é") == [start, start + 2, start + 3, start + 4]
 
 
 @given(st.text("aB1 ?→—│é\u0301连接✅", max_size=30))
