@@ -157,6 +157,13 @@ def test_a_contraction_is_a_finished_word(root, start, match):
     assert start().ids("it's", prefix=True, match=match) == ["contracted"]
 
 
+@pytest.mark.parametrize("query", ["file's", "file’s", "file(s)"])
+def test_an_ending_is_not_needed(root, start, query):
+    said(root, "ending", "the file's name")
+    said(root, "plain", "a file")
+    assert sorted(start().ids(query)) == ["ending", "plain"]
+
+
 @pytest.mark.parametrize(("name", "start_of_it"), [("conf.d", "conf"), ("to_s", "to"), ("View.m", "View")])
 def test_a_name_is_no_contraction(root, start, name, start_of_it):
     said(root, "named", f"the error is in {name} again")

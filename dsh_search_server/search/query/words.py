@@ -11,7 +11,7 @@ from dsh_search_server.storage.starts import is_indexed
 from dsh_search_server.text.morphology import CONTRACTIONS, NEGATED, STOP_WORDS
 from dsh_search_server.text.query import Phrase, Term, joined, split_last
 
-_APOSTROPHES = frozenset("'’‘ʼ＇`´")
+_BEFORE_AN_ENDING = frozenset("'’‘ʼ＇`´(")  # As in `user's` and `file(s)`.
 
 
 class Word(NamedTuple):
@@ -131,7 +131,7 @@ def _is_contraction(term: Term) -> bool:
     """`conf.d` and `to_s` have the tokens of one, but no apostrophe."""
     first, last = term.whole[0], term.whole[-1]
     has_ending = last in CONTRACTIONS or (last == "t" and first in NEGATED)
-    return len(term.whole) == 2 and has_ending and not _APOSTROPHES.isdisjoint(term.typed)
+    return len(term.whole) == 2 and has_ending and not _BEFORE_AN_ENDING.isdisjoint(term.typed)
 
 
 def _says_nothing(term: Term) -> bool:
