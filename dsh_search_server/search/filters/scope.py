@@ -54,10 +54,10 @@ class Scope:
 
     def frequency(self, phrases: tuple[Phrase, ...]) -> Floats:
         """Return how much each session says any of the phrases."""
-        found, of_sessions = self.frequencies.of(*phrases).by_session * self.sessions, self.reader.of_sessions
+        found = self.frequencies.of(*phrases).by_session * self.sessions
         if not self._is_sieved:
             return found
-        sieved = self.frequencies.in_rows(phrases, lambda rows: self.passing(of_sessions(rows, self._partial)))
+        sieved = self.remembered(phrases, lambda: self.frequencies.in_rows(phrases, self._passing_in_partial))
         return np.where(self._partial, sieved, found)
 
     def rows(self, phrases: tuple[Phrase, ...], among: Mask) -> Integers:
@@ -86,6 +86,9 @@ class Scope:
         """Return a session's passing documents, in order."""
         rows = self.passing(self.reader.rows_of(slot))
         return self.reader.rows.documents(rows[np.unique(self.reader.rows.ordinal[rows], return_index=True)[1]])
+
+    def _passing_in_partial(self, rows: Integers) -> Integers:
+        return self.passing(self.reader.of_sessions(rows, self._partial))
 
 
 class SessionScope(Scope):

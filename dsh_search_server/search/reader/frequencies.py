@@ -96,7 +96,7 @@ class Frequencies:
         roles = keys & _ROLE_MASK
         frequencies = np.bincount(keys >> ROLE_BITS, EACH.take(roles) * counts.take(keys) + ONCE.take(roles), sessions)
         frequencies[0] = 0
-        return frequencies.astype(float, copy=False)
+        return frequencies.astype(float, copy=False)  # For no rows at all, numpy gives integers.
 
     def _by_roles(self, holds: Mask) -> Floats:
         """A word's first letters are in most rows, so those are taken a run at a time."""
