@@ -221,5 +221,11 @@ def extract(event: LogEvent) -> Content | None:
     return content if content and has_text(content) else None
 
 
+def parts_of(content: Content) -> list[tuple[Kind, str]]:
+    """Return the texts that are not blank, each with its kind. The index has a row for each."""
+    parts: list[tuple[Kind, str]] = [(content.kind, content.text), ("reasoning", content.reasoning)]
+    return [(kind, text) for kind, text in parts if text and not text.isspace()]
+
+
 def has_text(content: Content) -> bool:
-    return any(part and not part.isspace() for part in (content.text, content.reasoning))
+    return bool(parts_of(content))

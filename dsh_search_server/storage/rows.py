@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 import msgspec
 import zstandard
 
-from dsh_search_server.documents.extraction import DOCUMENT_TYPES, INBOX, Content
-from dsh_search_server.documents.kinds import Kind
+from dsh_search_server.documents.extraction import DOCUMENT_TYPES, INBOX, Content, parts_of
 from dsh_search_server.documents.surface import Shadow
 from dsh_search_server.documents.transcript import Changes, Document, Transcript
 from dsh_search_server.logs.layout import Source
@@ -71,12 +70,6 @@ def summarize(transcript: Transcript, source: Source, fingerprint: str) -> Sessi
         transcript.last_seq, transcript.next_ordinal, transcript.documents, transcript.inherited,
         transcript.digest, int(transcript.masks_secrets),
     )  # fmt: skip
-
-
-def parts_of(content: Content) -> list[tuple[Kind, str]]:
-    """Return a document's rows, each with its kind."""
-    parts: list[tuple[Kind, str]] = [(content.kind, content.text), ("reasoning", content.reasoning)]
-    return [(kind, text) for kind, text in parts if text and not text.isspace()]
 
 
 def fills_a_batch(changes: Changes) -> bool:

@@ -8,7 +8,7 @@ import msgspec
 import zstandard
 
 from dsh_search_server.documents.cleaning import clean, tool_arguments
-from dsh_search_server.documents.extraction import DOCUMENT_TYPES, Content, extract
+from dsh_search_server.documents.extraction import DOCUMENT_TYPES, Content, extract, parts_of
 from dsh_search_server.documents.kinds import Kind, Surface
 from dsh_search_server.documents.transcript import ORDINAL_BITS, checksum
 from dsh_search_server.logs.frames import LogError
@@ -19,7 +19,7 @@ from dsh_search_server.search.reader.cache import Cache
 from dsh_search_server.search.reader.catalog import Catalog
 from dsh_search_server.search.reader.database import Database, schema_of
 from dsh_search_server.storage.damage import Damage
-from dsh_search_server.storage.rows import StoredText, parts_of
+from dsh_search_server.storage.rows import StoredText
 from dsh_search_server.storage.schema import SHADOWED, SURFACES, SessionRow, document_ids
 from dsh_search_server.storage.store import DISK, MEMORY, integers
 from dsh_search_server.text.snippets import Text
