@@ -2,22 +2,21 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import groupby, islice
 
 from dsh_search_server.text.characters import EMOJI, MARKER
 from dsh_search_server.text.folded import Folded
 from dsh_search_server.text.morphology import shared_start
 from dsh_search_server.text.query import Phrase
-from dsh_search_server.text.tokens import Span, part_spans
+from dsh_search_server.text.tokens import EMOJI_TOKEN, WORD_TOKEN, Span, part_spans
 
 _SPACE = ord(" ")
 _SHARED_START = 4
 _MOST_REMEMBERED = 16
-_NEAR = 8
 _FEW_MISSES = 12
-_SIEVED_TOKENS = 16
-_EMOJI = EMOJI.encode()
+_SIEVED_TOKENS = 6
+_GAP = rb" *+(?:%b\S++ *+)*+" % EMOJI.encode()  # Between the tokens of a phrase, where emoji do not count.
 
 
 class _Scan:
@@ -30,13 +29,18 @@ class _Scan:
         self.longer = [(tokens, unfinished) for tokens, unfinished in phrases if len(tokens) > 1]
         self._phrases = phrases
 
+    def next_place(self, text: Folded, start: int) -> int:
+        """As `find` for the needle, but skip most places where nothing matches. That pays where it is common."""
+        found = self._sieve.search(text.lower if self.longer else text.cased, start)
+        return found.start() if found else -1
+
     @cached_property
-    def sieve(self) -> re.Pattern[bytes]:
-        """Finds every match in the cased text, and few other places. Compiling it pays where the needle is common."""
-        gap, initial = rb"(?:[ \n]|%b\S+)*+" % _EMOJI, self.needle[:1]
-        spelled = ([tokens[0][1:], *tokens[1:_SIEVED_TOKENS]] for tokens, _ in self._phrases)
-        rests = b"|".join(dict.fromkeys(gap.join(map(re.escape, tokens)) for tokens in spelled))
+    def _sieve(self) -> re.Pattern[bytes]:
+        if self.longer:
+            spelled = (_GAP.join(map(re.escape, tokens[:_SIEVED_TOKENS])) for tokens, _ in self._phrases)
+            return re.compile(b"|".join(dict.fromkeys(spelled)))
         # As in `match`, a small letter within a word starts nothing.
+        initial, rests = self.needle[:1], b"|".join(re.escape(token[1:]) for [token], _ in self._phrases)
         return re.compile(rb"[%b](?<![^ \n+#][a-z])(?i:%b)" % (re.escape(initial + initial.upper()), rests))
 
     def match(self, text: Folded, position: int) -> int:
@@ -94,46 +98,44 @@ class Pattern:
                     if not (room := room - 1):
                         break
                 elif (misses := misses + 1) > _FEW_MISSES and end is None:
-                    position = found.start() if (found := scan.sieve.search(text.cased, position + 1)) else -1
+                    position = scan.next_place(text, position + 1)
                     continue
                 position = lower.find(needle, last or position + 1, limit)
         return spans if len(self._scans) == 1 else sorted(spans)[:most]
 
 
 def _phrase_end(text: Folded, position: int, starts_word: bool, tokens: list[bytes], unfinished: bool) -> int:
-    lower, after = text.lower, position + len(tokens[0])
-    if lower[after : after + _NEAR].lstrip()[:1] not in (tokens[1][:1], b"", _EMOJI[:1]):
+    following = _up_to(len(tokens)).match(text.lower, position)
+    assert following
+    words = EMOJI_TOKEN.sub(b"", following[0]).split()
+    if starts_word and _are(words, tokens, unfinished):
+        return following.end()
+    if not b"".join(words).startswith(b"".join(tokens)):
         return 0
-    if starts_word and (end := _read(lower, _words(lower, position), tokens, unfinished)):
-        return end
-    end = _read(lower, _parts(text, position), tokens, unfinished)
+    parts = list(islice(_parts(text, position), len(tokens)))
+    if not _are([text.lower[start:end] for start, end in parts], tokens, unfinished):
+        return 0
     # One line with a name is always read in parts. A match over several lines need not be.
-    if end and text.cased.find(b"\n", position, end) >= 0:
+    if text.cased.find(b"\n", position, end := parts[-1][1]) >= 0:
         return end if any(first <= position and end <= last for first, last in text.read_in_parts) else 0
     return end
 
 
-def _read(lower: bytes, reading: Iterator[Span], tokens: list[bytes], unfinished: bool) -> int:
-    left = len(tokens)
-    for token, (start, end) in zip(tokens, reading, strict=False):
-        left -= 1
-        if not lower.startswith(token, start, end) or (end - start > len(token) and (left or not unfinished)):
-            return 0
-    return 0 if left else end
+@lru_cache(maxsize=64)
+def _up_to(count: int) -> re.Pattern[bytes]:
+    """Matches so many words, or as many as there are."""
+    return re.compile(rb"\S++(?:%b\S++){0,%d}" % (_GAP, count - 1))
 
 
-def _words(lower: bytes, start: int) -> Iterator[Span]:
-    while start < len(lower):
-        end = found if (found := lower.find(b" ", start)) >= 0 else len(lower)
-        if end > start and not lower.startswith(_EMOJI, start):
-            yield start, end
-        start = end + 1
+def _are(found: list[bytes], tokens: list[bytes], unfinished: bool) -> bool:
+    return found[:-1] == tokens[:-1] and found[-1].startswith(tokens[-1]) if unfinished else found == tokens
 
 
 def _parts(text: Folded, position: int) -> Iterator[Span]:
     """Yield nothing unless a part starts at `position`."""
-    for start, end in _words(text.lower, text.lower.rfind(b" ", 0, position) + 1):
-        for first, last in part_spans(text.cased[start:end]):
+    for word in WORD_TOKEN.finditer(text.cased, text.lower.rfind(b" ", 0, position) + 1):
+        start = word.start()
+        for first, last in part_spans(word[0]):
             if start + first >= position:
                 yield start + first, start + last
             elif start + last > position:

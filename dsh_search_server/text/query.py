@@ -11,14 +11,12 @@ from dsh_search_server.text.blobs import drop_blobs
 from dsh_search_server.text.characters import EMOJI, MARKER
 from dsh_search_server.text.cleaning import strip_escapes
 from dsh_search_server.text.folded import Folded
-from dsh_search_server.text.tokens import part_spans
+from dsh_search_server.text.tokens import EMOJI_TOKEN, WORD_TOKEN, part_spans
 
 Tokens = tuple[str, ...]
 
 # Keyboards and input methods turn straight quotes into the other kinds unasked.
 _PIECE = re.compile(r'["“”„＂]([^"“”„＂]*)["“”＂]|((?:[^\s"“”„＂]|["“”„＂](?![^"“”„＂]*["“”＂]))+)')
-_TOKEN = re.compile(rb"(?<!\S)(?!%b)\S+" % EMOJI.encode())
-_EMOJI = re.compile(rb"%b\S+" % EMOJI.encode())
 _V_BEFORE_VERSION = re.compile(r"(?<!\S)v (?=\d+ \d)")
 _BEFORE_VERSION = re.compile(r"(?<!\d) (?=\d+ \d)")
 
@@ -78,19 +76,19 @@ def joined(terms: Sequence[Term]) -> Term:
 def split_last(term: Term) -> tuple[Term, Term]:
     """Part a term's last token from those before it."""
     folded = Folded(term.typed)
-    *head, last = _TOKEN.finditer(folded.cased)
+    *head, last = WORD_TOKEN.finditer(folded.cased)
     return _term(folded, head), _term(folded, [last])._replace(unfinished=term.unfinished)
 
 
 @lru_cache(maxsize=256)
 def _terms(quoted: str, bare: str) -> tuple[Term, ...]:
     folded = Folded(quoted or bare)
-    found = list(_TOKEN.finditer(folded.cased))
+    found = list(WORD_TOKEN.finditer(folded.cased))
     if quoted and found:
         return (_term(folded, found)._replace(typed=quoted, quoted=True),)
     runs = groupby(found, lambda token: token[0].startswith(MARKER.encode()))
     words = (_term(folded, list(run))._replace(starred=bare.endswith("*")) for _, run in runs)
-    return *words, *(_term(folded, [token]) for token in _EMOJI.finditer(folded.cased))
+    return *words, *(_term(folded, [token]) for token in EMOJI_TOKEN.finditer(folded.cased))
 
 
 def _term(folded: Folded, found: list[re.Match[bytes]]) -> Term:

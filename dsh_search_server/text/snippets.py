@@ -44,11 +44,15 @@ class Text:
         self.text = text
         self._folded: Folded | None = None
 
+    def folded(self) -> Folded:
+        folded = self._folded or Folded(self.text)
+        self._folded = folded if len(self.text) <= _PIECE else None
+        return folded
+
     def pieces(self, overlap: int) -> Iterator[Folded]:
         text, size = self.text, max(_PIECE, 4 * overlap)
         if len(text) <= size:
-            self._folded = self._folded or Folded(text)
-            yield self._folded
+            yield self.folded()
             return
         cuts = (text.find(" ", cut, cut + _LEAD) + 1 or cut for cut in range(size, len(text), size))
         for start, end in pairwise([0, *cuts, len(text)]):

@@ -29,7 +29,8 @@ _AFTER_SYMBOL = re.compile(rb"#(?=[Aas0])")  # `C++20`
 _LONG_TEXT = 256
 # No query has this token, so no phrase can run across it.
 _GAP = b" %b " % MARKER.encode()
-_EMOJI = re.compile(rb"%b\S+" % EMOJI.encode())
+EMOJI_TOKEN = re.compile(rb"%b\S+" % EMOJI.encode())
+WORD_TOKEN = re.compile(rb"(?<!\S)(?!%b)\S+" % EMOJI.encode())  # Any other.
 
 
 def tokens(original: str) -> bytes:
@@ -40,8 +41,8 @@ def tokens(original: str) -> bytes:
         stretches.append(b" ".join([folded[start:end] for start, end in pairwise(cuts)]))
     text = _GAP.join(dict.fromkeys(stretches)).lower()
     # Emoji go last, so that in a phrase they count no more than punctuation.
-    emoji = _EMOJI.findall(text) if EMOJI.encode()[-1] in text else []
-    return _GAP.join([_EMOJI.sub(b"", text), *dict.fromkeys(emoji)]) if emoji else text
+    emoji = EMOJI_TOKEN.findall(text) if EMOJI.encode()[-1] in text else []
+    return _GAP.join([EMOJI_TOKEN.sub(b"", text), *dict.fromkeys(emoji)]) if emoji else text
 
 
 def read_in_parts(folded: bytes) -> list[Span]:

@@ -62,7 +62,7 @@ class Scope:
 
     def rows(self, phrases: tuple[Phrase, ...], among: Mask) -> Integers:
         """Return the passing rows of some sessions that hold any of the phrases. A row may come more than once."""
-        is_held = (among & self.frequencies.of(*phrases).holders).any()
+        is_held = among.any() and (among & self.frequencies.of(*phrases).holders).any()
         return self.passing(self.frequencies.matcher.rows(phrases, among)) if is_held else concatenate([])
 
     def passing(self, rows: Integers) -> Integers:

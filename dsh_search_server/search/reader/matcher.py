@@ -48,7 +48,7 @@ class Matcher:
 
     def _search(self, phrase: Phrase, among: Mask) -> Integers:
         finished, last = phrase.finished_tokens, phrase.tokens[-1]
-        candidates = self._candidates(finished[: tuning.LONGEST_PHRASE], among)
+        candidates = self._candidates(finished, among)
         if len(candidates) and len(phrase.tokens) > tuning.LONGEST_PHRASE:
             # FTS5 holds a page of every segment for each token of a phrase.
             return self._checked_on_text(phrase, self._among(Phrase(finished[: tuning.LONGEST_PHRASE]), candidates))
@@ -106,12 +106,12 @@ class Matcher:
 
     def _checked_on_text(self, phrase: Phrase, candidates: Integers) -> Integers:
         pattern = Pattern([phrase])
-        return candidates.compress([bool(pattern.find(self._folded(row))) for row in candidates.tolist()])
+        return candidates.compress([bool(pattern.first(self._folded(row), 1)) for row in candidates.tolist()])
 
     def _folded(self, row: int) -> Folded:
         reader, rows = self._reader, np.array([row])
         document = reader.documents.get(reader.sessions[reader.slots_of(rows)[0]], int(reader.rows.documents(rows)[0]))
-        return Folded(dict(document.parts)[LABELS[reader.rows.label[row]].kind].text)
+        return dict(document.parts)[LABELS[reader.rows.label[row]].kind].folded()
 
 
 def is_positional(phrase: Phrase) -> bool:
