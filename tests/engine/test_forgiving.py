@@ -8,6 +8,7 @@ from tests.support.logs import EPOCH, Log, said
 from tests.support.searching import marked
 
 COMMIT = "c41f09e7b2d85a36f1c0de9473ab58216e0fd7a4"
+ALPHABET = "abcdefghijklmnopqrstuvwxyz"
 
 # The text, the query, what is highlighted, and the correction that is reported.
 CASES = {
@@ -185,3 +186,28 @@ def test_no_keystroke_has_fts5_merge_all_words_of_one_initial(root, start, monke
     for end in range(1, len(query) + 1):
         engine.ids(query[:end], prefix=True)
     assert {phrase.unfinished for phrase in asked} == {False}
+
+
+@pytest.mark.parametrize(
+    ("gone", "kept", "query"),
+    [
+        (" ".join(f"{a}{b}grain" for a in "bcdfhjklmnpqrstv" for b in "aeiouybcdfhjklmn"), "wholegrain", "grain"),
+        (" ".join(f"{a}grain" for a in "bcdfhjklmn"), "wholegrain.toml", "grain.toml"),
+        (
+            " ".join(f"{ALPHABET[:cut]} {ALPHABET[cut:]}" for cut in range(2, 12)),
+            "abcdefghijklm nopqrstuvwxyz",
+            ALPHABET,
+        ),
+    ],
+    ids=["within words", "within a compound", "split"],
+)
+def test_the_words_of_a_deleted_session_crowd_out_no_guess(root, start, gone, kept, query):
+    log = said(root, "gone", gone)
+    said(root, "kept", kept)
+    engine = start()
+    assert engine.ids(gone.split()[0]) == ["gone"]
+    log.path.unlink()
+    engine.engine.reconcile().result()
+    result = engine.search(query)
+    assert [item["session"]["id"] for item in result["items"]] == ["kept"]
+    assert [correction["from"] for correction in result["corrections"]] == [query]

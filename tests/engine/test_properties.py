@@ -123,6 +123,7 @@ def test_no_shortcut_changes_a_keystrokes_result(history, params, match):
     with pytest.MonkeyPatch.context() as patch:
         for name in ("SESSIONS_READ_APART", "MOST_TERMS_MET", "COMPLETIONS_SEARCHED_APART", "TEXTS_CHECKED"):
             patch.setattr(tuning, name, 0)
+        patch.setattr(tuning, "LONGEST_PHRASE", 2)
         patch.setattr(Cache, "get", lambda _, __, compute: compute())
         patch.setattr(Cache, "peek", lambda *_: None)
         assert [engine.search(**keystroke) for keystroke in typed] == with_shortcuts

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
 from dsh_search_server.search import tuning
@@ -136,10 +136,13 @@ class Expander:
             containing = [
                 other for other in self._vocabulary.containing(word) if word[-1].isalpha() or other.endswith(word)
             ]
-            yield _words(containing[: tuning.MOST_CONTAINING_WORDS])
+            yield _words(self.frequencies.in_use(containing, tuning.MOST_CONTAINING_WORDS))
             splits = self._splits(word, shortest=2 + exists, most_parts=2 if exists or is_unfinished else 3)
             splits = (parts for parts in splits if not exists or STOP_WORDS.isdisjoint(parts))
             likeliest = sorted(splits, key=lambda parts: (len(parts), -sum(len(part) ** 2 for part in parts), parts))
+            if len(likeliest) > tuning.MOST_SPLITS:
+                pieces = sorted(set(chain(*likeliest)))
+                likeliest = list(filter(set(self.frequencies.in_use(pieces, len(pieces))).issuperset, likeliest))
             yield tuple(map(Phrase, likeliest[: tuning.MOST_SPLITS]))
 
     def _splits(self, word: str, shortest: int, most_parts: int) -> Iterator[Tokens]:

@@ -46,6 +46,9 @@ class Buffered:
         latest = [self._latest_chunk.get(token.encode(), 0) for token in phrase.finished_tokens]
         return min(latest, default=len(self._chunks))
 
+    def present(self, terms: Iterable[bytes]) -> list[bytes]:
+        return [term for term in terms if term in self._ids]
+
     def starting_with(self, start: str) -> list[bytes]:
         low = start.encode()
         return self._terms[bisect_left(self._terms, low) : bisect_left(self._terms, low + b"\xff")]
@@ -62,7 +65,7 @@ class Buffered:
         return np.bincount(of_posting, minlength=len(terms)), self._rows[places[np.argsort(of_posting)]]
 
     def _places(self, terms: Iterable[bytes]) -> Integers:
-        ids = [self._ids[term] for term in terms if term in self._ids]
+        ids = [self._ids[term] for term in self.present(terms)]
         if len(ids) <= 1:
             return np.flatnonzero(self._term_ids == ids[0]) if ids else self._rows[:0]
         is_wanted = np.zeros(len(self._ids), bool)

@@ -3,7 +3,7 @@
 A chunk never changes, so what was read from the large ones stays true, whatever is appended meanwhile.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import apsw
@@ -58,18 +58,16 @@ class Postings:
 
     def rows(self, terms: tuple[str, ...]) -> Integers:
         """Return the postings of all these terms."""
-        stored = self._lists.get(terms, lambda: self._read("term IN carray(?)", apsw.carray(terms))).rows
         buffered = (own.rows(map(str.encode, terms)) for own in self._buffered.values())
-        return concatenate([stored, *filter(len, buffered)])
+        return concatenate([self._stored(terms).rows, *filter(len, buffered)])
+
+    def lists(self, terms: tuple[str, ...]) -> Lists:
+        """As `rows`, but tell which term each has."""
+        return self._with_buffered(self._stored(terms), lambda own: own.present(map(str.encode, terms)))
 
     def completions(self, prefix: str) -> Lists:
-        found = self._lists.get(prefix, lambda: self._read("term >= ? AND term < ?", prefix, prefix + AFTER_ALL))
-        for buffered in self._buffered.values():
-            if terms := buffered.starting_with(prefix):
-                sizes, rows = buffered.lists(terms)
-                names = [term.decode() for term in terms]
-                found = Lists(found.terms + names, found.sizes + sizes.tolist(), np.concatenate([found.rows, rows]))
-        return found
+        stored = self._lists.get(prefix, lambda: self._read("term >= ? AND term < ?", prefix, prefix + AFTER_ALL))
+        return self._with_buffered(stored, lambda own: own.starting_with(prefix))
 
     def have_start(self, start: str) -> Mask:
         """Tell of every row whether it has a term that starts so. The start must be short enough to be indexed."""
@@ -87,6 +85,17 @@ class Postings:
     def stamp(self, phrases: tuple[Phrase, ...]) -> tuple[int, ...]:
         """Return something that changes whenever a row that may hold any of the phrases is added."""
         return self._epoch, *(max(map(buffered.stamp, phrases)) for buffered in self._buffered.values())
+
+    def _stored(self, terms: tuple[str, ...]) -> Lists:
+        return self._lists.get(terms, lambda: self._read("term IN carray(?)", apsw.carray(terms)))
+
+    def _with_buffered(self, found: Lists, terms_in: Callable[[Buffered], list[bytes]]) -> Lists:
+        for buffered in self._buffered.values():
+            if terms := terms_in(buffered):
+                sizes, rows = buffered.lists(terms)
+                names = [term.decode() for term in terms]
+                found = Lists(found.terms + names, found.sizes + sizes.tolist(), np.concatenate([found.rows, rows]))
+        return found
 
     def _read(self, condition: str, *values: object) -> Lists:
         terms, sizes, rows = list[str](), list[int](), []
