@@ -13,6 +13,8 @@ from benchmarks.documents import Document, documents_in
 
 _SAMPLED_LOGS, _SAMPLED_DOCUMENTS = 60, 2000
 _SHORT_LINE = 60
+_PASTED_CHARACTERS = 300, 1500
+_TRACEBACK = re.compile(r"Traceback \(most recent call last\):\n(?:  .*\n){2,16}\w.*")
 FILE_FORMAT = 'a JSON list of {"query", "kind"}, or one query a line'
 _OPENINGS = ("where did we discuss how", "what was that thing about", "why is it that", "when did I ask whether")
 
@@ -71,6 +73,15 @@ class Queries:
         for type, text in _sample(logs, Random(seed)):
             pools.setdefault(type, []).extend(line.strip() for line in text.splitlines() if len(line) <= _SHORT_LINE)
         return cls(pools, seed)
+
+    @classmethod
+    def pasted(cls, logs: Sequence[Path], seed: int) -> Self:
+        """Whole tracebacks, and the starts of long texts."""
+        random, (fewest, most) = Random(seed), _PASTED_CHARACTERS
+        texts = [text for _, text in _sample(logs, random)]
+        tracebacks = [found for text in texts for found in _TRACEBACK.findall(text) if len(found) <= most]
+        passages = [text[: random.randint(fewest, most)] for text in texts if len(text) > most]
+        return cls({"traceback": tracebacks, "passage": passages}, seed)
 
     def whole(self, count: int) -> list[Query]:
         return self._queries[:count]

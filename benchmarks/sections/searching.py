@@ -35,14 +35,21 @@ def typing(bench: Workbench) -> Iterator[Row]:
     with corpus.server() as server:
         lines = Queries.lines(corpus.logs, bench.seed).typed(bench.scaled(2000))
         yield latency("Typing lines of the history", type_out(server, lines).times, p50=5, p95=16, worst=60)
+    with corpus.server() as server:
+        pasted = Queries.pasted(corpus.logs, bench.seed).whole(bench.scaled(100))
+        times = [server.search(text).ms for _, text in pasted]
+    yield from (latency(f"Pasting a {kind}", own, p95=20) for kind, own in _by_kind(pasted, times).items())
     yield figure("Memory, serving", typed.memory_mb, "MB", most=SERVING_MB)
 
 
+def _by_kind(queries: list[Query], times: list[float]) -> dict[str, list[float]]:
+    kinds = sorted({query.kind for query in queries}, key=str.lower)
+    return {kind: [ms for ms, query in zip(times, queries, strict=True) if query.kind == kind] for kind in kinds}
+
+
 def _breakdown(queries: list[Query], times: list[float], name: str) -> Iterator[Row]:
-    timed = list(zip(times, queries, strict=True))
-    for kind in sorted({query.kind for query in queries}, key=str.lower):
-        yield latency(f"… {kind}", [ms for ms, query in timed if query.kind == kind])
-    for ms, (_, text) in sorted(timed, reverse=True)[:5]:
+    yield from (latency(f"… {kind}", own) for kind, own in _by_kind(queries, times).items())
+    for ms, (_, text) in sorted(zip(times, queries, strict=True), reverse=True)[:5]:
         yield {f"Slowest {name}": "`" + " ".join(text.split()).replace("|", r"\|") + "`", "Milliseconds": f"{ms:.0f}"}
 
 
@@ -103,6 +110,7 @@ def _variants(server: Server, seed: int) -> dict[str, Json]:
         "Excluding a common word": {"exclude": ["error"]},
         "Newest first": {"order": "newest"},
         "Oldest first": {"order": "oldest"},
+        "Every word in one event": {"match": "all"},
     }
 
 
