@@ -1,11 +1,13 @@
 """What `auto` finds beyond what was typed, what it says of that, and where it stops."""
 
+from itertools import product
+
 import pytest
 
 from dsh_search_server.search import tuning
 from dsh_search_server.search.reader.positions import Positions
 from tests.support.logs import EPOCH, Log, said
-from tests.support.searching import marked
+from tests.support.searching import Searching, marked
 
 COMMIT = "c41f09e7b2d85a36f1c0de9473ab58216e0fd7a4"
 ALPHABET = "abcdefghijklmnopqrstuvwxyz"
@@ -188,26 +190,39 @@ def test_no_keystroke_has_fts5_merge_all_words_of_one_initial(root, start, monke
     assert {phrase.unfinished for phrase in asked} == {False}
 
 
-@pytest.mark.parametrize(
-    ("gone", "kept", "query"),
-    [
-        (" ".join(f"{a}{b}grain" for a in "bcdfhjklmnpqrstv" for b in "aeiouybcdfhjklmn"), "wholegrain", "grain"),
-        (" ".join(f"{a}grain" for a in "bcdfhjklmn"), "wholegrain.toml", "grain.toml"),
-        (
-            " ".join(f"{ALPHABET[:cut]} {ALPHABET[cut:]}" for cut in range(2, 12)),
-            "abcdefghijklm nopqrstuvwxyz",
-            ALPHABET,
-        ),
-    ],
-    ids=["within words", "within a compound", "split"],
-)
-def test_the_words_of_a_deleted_session_crowd_out_no_guess(root, start, gone, kept, query):
+def _each(template, pieces):
+    return " ".join(map(template.format, pieces))
+
+
+SPANISH_ENDINGS = """a aba abais abamos aban abas able ables ad ada adas ado ados ais amos an ando ar ara aran aras are
+    aremos aria arian arias aron ase asen ases aste e en es"""
+# What a deleted session said, what each of the others says, the query, and the sessions that it finds.
+LEFT_BEHIND = {
+    "within words": (_each("{0[0]}{0[1]}grain", product(ALPHABET, repeat=2)), ["wholegrain"], "grain", ["s0"]),
+    "within a compound": (_each("{}grain", ALPHABET), ["wholegrain.toml"], "grain.toml", ["s0"]),
+    "splits": (
+        " ".join(f"{ALPHABET[:cut]} {ALPHABET[cut:]}" for cut in range(2, 12)),
+        [f"{ALPHABET[:13]} {ALPHABET[13:]}"],
+        ALPHABET,
+        ["s0"],
+    ),
+    "foreign forms": (_each("configur{}", SPANISH_ENDINGS.split()), ["configuro"], "configurasteis", ["s0"]),
+    "a form that names the folder": ("toolboxes", ["hammer", "a toolbox"], "toolbox", ["s1"]),
+    "joined words that name the folder": ("toolboxes", ["hammer", "tool boxes"], "tool boxes", ["s1"]),
+    "a word that is typed twice": ("changelog", ["log", "change"], "log rotate change log", ["s1", "s0"]),
+}
+
+
+@pytest.mark.parametrize(("gone", "texts", "query", "ids"), LEFT_BEHIND.values(), ids=LEFT_BEHIND)
+def test_the_words_of_a_deleted_session_change_no_result(root, tmp_path, start, gone, texts, query, ids):
     log = said(root, "gone", gone)
-    said(root, "kept", kept)
+    for number, text in enumerate(texts):
+        said(root, f"s{number}", text, cwd="/srv/toolboxes", created=EPOCH + 60_000 * number)
     engine = start()
-    assert engine.ids(gone.split()[0]) == ["gone"]
+    assert "gone" in engine.ids(gone.split()[0])
     log.path.unlink()
-    engine.engine.reconcile().result()
-    result = engine.search(query)
-    assert [item["session"]["id"] for item in result["items"]] == ["kept"]
-    assert [correction["from"] for correction in result["corrections"]] == [query]
+    engine.request("session/reconcile")
+    assert engine.ids(query) == ids
+    fresh = Searching(root, tmp_path / "fresh")
+    with fresh.engine:
+        assert engine.search(query) == fresh.search(query)

@@ -73,7 +73,7 @@ class Expander:
         pairs = [pair for pair in pairwise(neighbours) if term in pair and not any(one.quoted for one in pair)]
         spelled = {"".join(first.whole + second.whole) for first, second in pairs}
         spelled |= {"".join(term.whole)} if len(term.whole) > 1 else set()
-        if known := sorted(word for word in spelled - STOP_WORDS if word in self._vocabulary):
+        if known := self.frequencies.in_use(sorted(spelled - STOP_WORDS)):
             yield Variant(_words(known), tuning.JOINED_STRENGTH)
 
     def guesses(self, term: Term, sessions: float, within_words: bool) -> tuple[Variant, ...]:
@@ -84,7 +84,7 @@ class Expander:
         *head, last = term.whole
         if len(head) < _LONGEST_INFLECTED and last.isalpha() and not _PATH.search(term.typed):
             others = forms(last, self._vocabulary.starting_with) - STOP_WORDS
-            if known := sorted(other for other in others if other in self._vocabulary):
+            if known := self.frequencies.in_use(sorted(others)):
                 yield Variant(_words(known, tuple(head)), tuning.FORM_STRENGTH)
 
     def _guesses(self, term: Term, sessions: float, within_words: bool) -> Iterator[Variant]:
@@ -112,7 +112,8 @@ class Expander:
         if word.isdigit() or term.is_emoji:
             return
         shortest_stem = tuning.SHORTEST_PART if within_words else tuning.SHORTEST_FOREIGN_STEM
-        yield _words(sorted(german_and_spanish_forms(word, self._vocabulary.starting_with, shortest_stem)))
+        foreign = german_and_spanish_forms(word, self._vocabulary.starting_with, shortest_stem)
+        yield _words(self.frequencies.in_use(sorted(foreign)))
         if within_words:
             if word[-1].isalpha() and not term.unfinished and len(word) >= tuning.SHORTEST_START + bool(sessions):
                 yield (Phrase((word,), unfinished=True),)
@@ -133,17 +134,18 @@ class Expander:
     def _part_or_several(self, word: str, exists: bool = False, is_unfinished: bool = False) -> Iterator[Phrases]:
         """A word may be the middle or end of another, or several run together. A real word is held to more."""
         if len(word) >= tuning.SHORTEST_PART + exists:
-            containing = [
-                other for other in self._vocabulary.containing(word) if word[-1].isalpha() or other.endswith(word)
-            ]
-            yield _words(self.frequencies.in_use(containing, tuning.MOST_CONTAINING_WORDS))
+            yield _words(islice(self._containing(word), tuning.MOST_CONTAINING_WORDS))
             splits = self._splits(word, shortest=2 + exists, most_parts=2 if exists or is_unfinished else 3)
             splits = (parts for parts in splits if not exists or STOP_WORDS.isdisjoint(parts))
             likeliest = sorted(splits, key=lambda parts: (len(parts), -sum(len(part) ** 2 for part in parts), parts))
             if len(likeliest) > tuning.MOST_SPLITS:
-                pieces = sorted(set(chain(*likeliest)))
-                likeliest = list(filter(set(self.frequencies.in_use(pieces, len(pieces))).issuperset, likeliest))
+                likeliest = list(filter(set(self.frequencies.in_use(set(chain(*likeliest)))).issuperset, likeliest))
             yield tuple(map(Phrase, likeliest[: tuning.MOST_SPLITS]))
+
+    def _containing(self, word: str) -> Iterator[str]:
+        others = (other for other in self._vocabulary.containing(word) if word[-1].isalpha() or other.endswith(word))
+        while batch := list(islice(others, tuning.MOST_CONTAINING_WORDS)):
+            yield from self.frequencies.in_use(batch)
 
     def _splits(self, word: str, shortest: int, most_parts: int) -> Iterator[Tokens]:
         for cut in range(shortest, min(len(word) - shortest, tuning.LONGEST_PART) + 1):

@@ -1,9 +1,9 @@
 """How much each session says a term: its frequency, in occurrences in an answer."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import reduce
-from itertools import chain, islice
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,6 @@ from dsh_search_server.search import tuning
 from dsh_search_server.search.reader.cache import Cache
 from dsh_search_server.search.reader.database import Floats, Integers, Mask, concatenate
 from dsh_search_server.search.reader.matcher import Matcher, is_positional, whole_terms
-from dsh_search_server.search.reader.postings import Lists
 from dsh_search_server.search.reader.reader import IndexReader
 from dsh_search_server.search.reader.roles import EACH, FREQUENCY_OF_ROLES, ONCE, ROLE_BITS
 from dsh_search_server.storage.arrays import differs, distinct
@@ -60,16 +59,29 @@ class Frequencies:
         """Return the terms that start so, the commonest first."""
 
         def compute() -> list[str]:
-            said = self._said(self.reader.postings.completions(prefix))
+            lists, said = self.reader.postings.completions(prefix), defaultdict[str, float](float)
+            if lists.terms:
+                keys, firsts = self.reader.rows.key.take(lists.rows), lists.firsts
+                is_visible = keys > _ROLE_MASK
+                sums = np.add.reduceat(EACH.take((keys & _ROLE_MASK) * is_visible), firsts).tolist()
+                for place in np.flatnonzero(np.logical_or.reduceat(is_visible, firsts)).tolist():
+                    said[lists.terms[place]] += sums[place]
             return sorted(said, key=lambda term: (-said[term], term))
 
         return self._completions.get(prefix, compute)
 
-    def in_use(self, words: list[str], most: int) -> list[str]:
-        """Return the first few that some visible row has. The vocabulary has the words of all other rows too."""
-        batches = (tuple(words[start : start + most]) for start in range(0, len(words), most))
-        found = (filter(self._said(self.reader.postings.lists(batch)).__contains__, batch) for batch in batches)
-        return list(islice(chain.from_iterable(found), most))
+    def in_use(self, words: Iterable[str]) -> list[str]:
+        """Keep the words that some visible row has. The vocabulary has those of all other rows too."""
+        reader = self.reader
+        known = list(filter(reader.vocabulary.__contains__, words))
+
+        def compute() -> Mask:
+            lists = reader.postings.lists(tuple(known))
+            are_visible = np.logical_or.reduceat(reader.rows.key.take(lists.rows) > _ROLE_MASK, lists.firsts)
+            return np.array(list(map(set(compress(lists.terms, are_visible)).__contains__, known)))
+
+        phrases = tuple(Phrase((word,)) for word in known)
+        return list(compress(known, reader.remembered("in use", phrases, compute))) if known else []
 
     def in_rows(self, phrases: tuple[Phrase, ...], passing: Callable[[Integers], Integers] | None = None) -> Floats:
         """Return how much each session says any of the phrases, in all its rows or in those that pass."""
@@ -87,17 +99,6 @@ class Frequencies:
                 groups.append(postings.completions(prefix).rows)
         found += [self._sum(passing(rows) if passing else rows) for rows in groups if len(rows)]
         return reduce(np.maximum, found) if found else self._nowhere.by_session
-
-    def _said(self, lists: Lists) -> dict[str, float]:
-        """Sum how much each term is said, and leave out those that no visible row has."""
-        said = defaultdict[str, float](float)
-        if lists.terms:
-            keys, firsts = self.reader.rows.key.take(lists.rows), lists.firsts
-            is_visible = keys > _ROLE_MASK
-            sums = np.add.reduceat(EACH.take((keys & _ROLE_MASK) * is_visible), firsts).tolist()
-            for place in np.flatnonzero(np.logical_or.reduceat(is_visible, firsts)).tolist():
-                said[lists.terms[place]] += sums[place]
-        return said
 
     def _count(self, holds: Mask) -> float:
         """Runs of one job count as one session, and an earlier search for the same typo as none."""
