@@ -5,18 +5,17 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 from itertools import groupby, islice
 
-from dsh_search_server.text.characters import EMOJI, MARKER
+from dsh_search_server.text.characters import MARKER
 from dsh_search_server.text.folded import Folded
 from dsh_search_server.text.morphology import shared_start
 from dsh_search_server.text.query import Phrase
-from dsh_search_server.text.tokens import EMOJI_TOKEN, WORD_TOKEN, Span, part_spans
+from dsh_search_server.text.sieves import PhraseSieve, WordSieve
+from dsh_search_server.text.tokens import BETWEEN_TOKENS, EMOJI_TOKEN, WORD_TOKEN, Span, part_spans
 
 _SPACE = ord(" ")
 _SHARED_START = 4
 _MOST_REMEMBERED = 16
 _FEW_MISSES = 12
-_SIEVED_TOKENS = 6
-_GAP = rb" *+(?:%b\S++ *+)*+" % EMOJI.encode()  # Between the tokens of a phrase, where emoji do not count.
 
 
 class _Scan:
@@ -29,19 +28,11 @@ class _Scan:
         self.longer = [(tokens, unfinished) for tokens, unfinished in phrases if len(tokens) > 1]
         self._phrases = phrases
 
-    def next_place(self, text: Folded, start: int) -> int:
-        """As `find` for the needle, but skip most places where nothing matches. That pays where it is common."""
-        found = self._sieve.search(text.lower if self.longer else text.cased, start)
-        return found.start() if found else -1
-
     @cached_property
-    def _sieve(self) -> re.Pattern[bytes]:
-        if self.longer:
-            spelled = (_GAP.join(map(re.escape, tokens[:_SIEVED_TOKENS])) for tokens, _ in self._phrases)
-            return re.compile(b"|".join(dict.fromkeys(spelled)))
-        # As in `match`, a small letter within a word starts nothing.
-        initial, rests = self.needle[:1], b"|".join(re.escape(token[1:]) for [token], _ in self._phrases)
-        return re.compile(rb"[%b](?<![^ \n+#][a-z])(?i:%b)" % (re.escape(initial + initial.upper()), rests))
+    def sieve(self) -> WordSieve | PhraseSieve:
+        """Skips most places where the needle is but nothing matches. Compiling it pays where the needle is common."""
+        spellings = [tokens for tokens, _ in self._phrases]
+        return PhraseSieve(spellings) if self.longer else WordSieve([token for [token] in spellings])
 
     def match(self, text: Folded, position: int) -> int:
         """Return where the longest of the phrases ends if one starts at `position`, and otherwise 0."""
@@ -98,7 +89,7 @@ class Pattern:
                     if not (room := room - 1):
                         break
                 elif (misses := misses + 1) > _FEW_MISSES and end is None:
-                    position = scan.next_place(text, position + 1)
+                    position = found.start() if (found := scan.sieve.search(text, position + 1)) else -1
                     continue
                 position = lower.find(needle, last or position + 1, limit)
         return spans if len(self._scans) == 1 else sorted(spans)[:most]
@@ -124,7 +115,7 @@ def _phrase_end(text: Folded, position: int, starts_word: bool, tokens: list[byt
 @lru_cache(maxsize=64)
 def _up_to(count: int) -> re.Pattern[bytes]:
     """Matches so many words, or as many as there are."""
-    return re.compile(rb"\S++(?:%b\S++){0,%d}" % (_GAP, count - 1))
+    return re.compile(rb"\S++(?:%b\S++){0,%d}" % (BETWEEN_TOKENS, count - 1))
 
 
 def _are(found: list[bytes], tokens: list[bytes], unfinished: bool) -> bool:

@@ -31,6 +31,7 @@ _LONG_TEXT = 256
 _GAP = b" %b " % MARKER.encode()
 EMOJI_TOKEN = re.compile(rb"%b\S+" % EMOJI.encode())
 WORD_TOKEN = re.compile(rb"(?<!\S)(?!%b)\S+" % EMOJI.encode())  # Any other.
+BETWEEN_TOKENS = rb" *+(?:%b\S++ *+)*+" % EMOJI.encode()  # Of a phrase, in which emoji do not count.
 
 
 def tokens(original: str) -> bytes:

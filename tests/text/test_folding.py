@@ -46,3 +46,13 @@ def test_the_sieve_loses_no_match(pieces, query, prefix):
             patch.setattr(patterns, "_FEW_MISSES", misses)
             found.append(patterns.Pattern(term.phrases).find(Folded("".join(pieces)), most=100))
     assert found[0] == found[1]
+
+
+@pytest.mark.parametrize("place", [3, 10, 40, 99])
+def test_a_long_phrase_is_found_among_many_that_start_alike(place):
+    words = ["00"] * 100
+    words[place] = "ff"
+    [term], before = parse(f'"{" ".join(words)}"'), "00, " * 2000 + "end\n"
+    folded = Folded(before + " 🚀 ".join(words) + " 00")
+    [span] = patterns.Pattern(term.phrases).find(folded, most=10)
+    assert folded.to_original(span) == (len(before), len(folded.original) - len(" 00"))

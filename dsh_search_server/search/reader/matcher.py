@@ -86,7 +86,8 @@ class Matcher:
         """Return the rows that have the rarest of the terms. Each further term is read only if it may save more."""
         postings = self._postings
         terms = {*tokens, *filter(None, map(term_of, pairwise(tokens)))}
-        known = (self._reader.recall(_ROWS, (Phrase(tokens[:end]),)) for end in range(len(tokens), 1, -1))
+        ends = range(min(len(tokens), tuning.LONGEST_PHRASE), 1, -1)
+        known = (self._reader.recall(_ROWS, (Phrase(tokens[:end]),)) for end in ends)
         rarest_first = sorted(terms, key=lambda term: (postings.size(term), term))
         if (candidates := next((rows for rows in known if rows is not None), None)) is None:
             candidates = postings.rows((rarest_first.pop(0),))
