@@ -55,7 +55,7 @@ class Expander:
     """
 
     def __init__(self, frequencies: Frequencies) -> None:
-        self.frequencies = frequencies
+        self.frequencies, self._in_use = frequencies, frequencies.reader.in_use
         self._known: Cache[tuple[Variant, ...]] = Cache(_REMEMBERED)
 
     @property
@@ -73,7 +73,7 @@ class Expander:
         pairs = [pair for pair in pairwise(neighbours) if term in pair and not any(one.quoted for one in pair)]
         spelled = {"".join(first.whole + second.whole) for first, second in pairs}
         spelled |= {"".join(term.whole)} if len(term.whole) > 1 else set()
-        if known := self.frequencies.in_use(sorted(spelled - STOP_WORDS)):
+        if known := self._in_use(sorted(spelled - STOP_WORDS)):
             yield Variant(_words(known), tuning.JOINED_STRENGTH)
 
     def guesses(self, term: Term, sessions: float, within_words: bool) -> tuple[Variant, ...]:
@@ -84,7 +84,7 @@ class Expander:
         *head, last = term.whole
         if len(head) < _LONGEST_INFLECTED and last.isalpha() and not _PATH.search(term.typed):
             others = forms(last, self._vocabulary.starting_with) - STOP_WORDS
-            if known := self.frequencies.in_use(sorted(others)):
+            if known := self._in_use(sorted(others)):
                 yield Variant(_words(known, tuple(head)), tuning.FORM_STRENGTH)
 
     def _guesses(self, term: Term, sessions: float, within_words: bool) -> Iterator[Variant]:
@@ -113,7 +113,7 @@ class Expander:
             return
         shortest_stem = tuning.SHORTEST_PART if within_words else tuning.SHORTEST_FOREIGN_STEM
         foreign = german_and_spanish_forms(word, self._vocabulary.starting_with, shortest_stem)
-        yield _words(self.frequencies.in_use(sorted(foreign)))
+        yield _words(self._in_use(sorted(foreign)))
         if within_words:
             if word[-1].isalpha() and not term.unfinished and len(word) >= tuning.SHORTEST_START + bool(sessions):
                 yield (Phrase((word,), unfinished=True),)
@@ -139,13 +139,13 @@ class Expander:
             splits = (parts for parts in splits if not exists or STOP_WORDS.isdisjoint(parts))
             likeliest = sorted(splits, key=lambda parts: (len(parts), -sum(len(part) ** 2 for part in parts), parts))
             if len(likeliest) > tuning.MOST_SPLITS:
-                likeliest = list(filter(set(self.frequencies.in_use(set(chain(*likeliest)))).issuperset, likeliest))
+                likeliest = list(filter(set(self._in_use(set(chain(*likeliest)))).issuperset, likeliest))
             yield tuple(map(Phrase, likeliest[: tuning.MOST_SPLITS]))
 
     def _containing(self, word: str) -> Iterator[str]:
         others = (other for other in self._vocabulary.containing(word) if word[-1].isalpha() or other.endswith(word))
         while batch := list(islice(others, tuning.MOST_CONTAINING_WORDS)):
-            yield from self.frequencies.in_use(batch)
+            yield from self._in_use(batch)
 
     def _splits(self, word: str, shortest: int, most_parts: int) -> Iterator[Tokens]:
         for cut in range(shortest, min(len(word) - shortest, tuning.LONGEST_PART) + 1):

@@ -1,9 +1,8 @@
 """How much each session says a term: its frequency, in occurrences in an answer."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import reduce
-from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -69,19 +68,6 @@ class Frequencies:
             return sorted(said, key=lambda term: (-said[term], term))
 
         return self._completions.get(prefix, compute)
-
-    def in_use(self, words: Iterable[str]) -> list[str]:
-        """Keep the words that some visible row has. The vocabulary has those of all other rows too."""
-        reader = self.reader
-        known = list(filter(reader.vocabulary.__contains__, words))
-
-        def compute() -> Mask:
-            lists = reader.postings.lists(tuple(known))
-            are_visible = np.logical_or.reduceat(reader.rows.key.take(lists.rows) > _ROLE_MASK, lists.firsts)
-            return np.array(list(map(set(compress(lists.terms, are_visible)).__contains__, known)))
-
-        phrases = tuple(Phrase((word,)) for word in known)
-        return list(compress(known, reader.remembered("in use", phrases, compute))) if known else []
 
     def in_rows(self, phrases: tuple[Phrase, ...], passing: Callable[[Integers], Integers] | None = None) -> Floats:
         """Return how much each session says any of the phrases, in all its rows or in those that pass."""

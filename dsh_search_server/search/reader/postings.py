@@ -58,12 +58,11 @@ class Postings:
 
     def rows(self, terms: tuple[str, ...]) -> Integers:
         """Return the postings of all these terms."""
-        buffered = (own.rows(map(str.encode, terms)) for own in self._buffered.values())
-        return concatenate([self._stored(terms).rows, *filter(len, buffered)])
+        return self.lists(terms).rows
 
     def lists(self, terms: tuple[str, ...]) -> Lists:
-        """As `rows`, but tell which term each has."""
-        return self._with_buffered(self._stored(terms), lambda own: own.present(map(str.encode, terms)))
+        stored = self._lists.get(terms, lambda: self._read("term IN carray(?)", apsw.carray(terms)))
+        return self._with_buffered(stored, lambda own: own.present(map(str.encode, terms)))
 
     def completions(self, prefix: str) -> Lists:
         stored = self._lists.get(prefix, lambda: self._read("term >= ? AND term < ?", prefix, prefix + AFTER_ALL))
@@ -86,16 +85,14 @@ class Postings:
         """Return something that changes whenever a row that may hold any of the phrases is added."""
         return self._epoch, *(max(map(buffered.stamp, phrases)) for buffered in self._buffered.values())
 
-    def _stored(self, terms: tuple[str, ...]) -> Lists:
-        return self._lists.get(terms, lambda: self._read("term IN carray(?)", apsw.carray(terms)))
-
-    def _with_buffered(self, found: Lists, terms_in: Callable[[Buffered], list[bytes]]) -> Lists:
+    def _with_buffered(self, stored: Lists, terms_in: Callable[[Buffered], list[bytes]]) -> Lists:
+        terms, sizes, rows = stored.terms, stored.sizes, [stored.rows]
         for buffered in self._buffered.values():
-            if terms := terms_in(buffered):
-                sizes, rows = buffered.lists(terms)
-                names = [term.decode() for term in terms]
-                found = Lists(found.terms + names, found.sizes + sizes.tolist(), np.concatenate([found.rows, rows]))
-        return found
+            if own := terms_in(buffered):
+                own_sizes, own_rows = buffered.lists(own)
+                terms, sizes = terms + list(map(bytes.decode, own)), sizes + own_sizes.tolist()
+                rows.append(own_rows)
+        return Lists(terms, sizes, concatenate(rows))
 
     def _read(self, condition: str, *values: object) -> Lists:
         terms, sizes, rows = list[str](), list[int](), []
@@ -115,7 +112,7 @@ class Postings:
             for bitmap, first, count in checked(found, list[tuple[bytes, int, int]]):
                 by_row[first - 1 : first - 1 + count] = unpack_start(bitmap, count)
         for buffered in self._buffered.values():
-            holds[buffered.rows(buffered.starting_with(start))] = True
+            holds[buffered.lists(buffered.starting_with(start))[1]] = True
         return holds
 
     def _select(self, schema: str, columns: str, table: str, condition: str, *values: object) -> Sequence[Any]:

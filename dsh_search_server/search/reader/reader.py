@@ -1,6 +1,7 @@
 """One snapshot of the index, as a search sees it. It follows the catalog at the cost of what has changed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import compress
 from typing import Any, TypeVar
 
 import numpy as np
@@ -39,7 +40,7 @@ class IndexReader:
         self.version = -1
         self._generations: dict[str, int] = {}
         self._extents: dict[int, list[range]] = {}  # By slot.
-        self._remembered = _array_cache()
+        self._remembered, self._words_in_use = _array_cache(), set[str]()
         self._masks: Cache[Mask] = Cache(2)
         self._unread_words: set[str] = set()
         self._last_numbers = {DISK: 0, MEMORY: 0}
@@ -52,6 +53,15 @@ class IndexReader:
             self._vocabulary.load(schema)
             self._unread_words.remove(schema)
         return self._vocabulary
+
+    def in_use(self, words: Iterable[str]) -> list[str]:
+        """Keep the words that some visible row has. The vocabulary has those of all other rows too."""
+        known = list(filter(self.vocabulary.__contains__, words))
+        if unsure := tuple(word for word in known if word not in self._words_in_use):
+            lists = self.postings.lists(unsure)
+            are_visible = np.maximum.reduceat(self.rows.key.take(lists.rows), lists.firsts) >> ROLE_BITS
+            self._words_in_use.update(compress(lists.terms, are_visible.tolist()))
+        return list(filter(self._words_in_use.__contains__, known))
 
     def sync(self) -> None:
         """This must not be interrupted."""
@@ -70,7 +80,7 @@ class IndexReader:
             self.rows.hide_in_bases(sessions.continuations.values())
             self.documents.load_amendments()
         if not self.rows.update_keys(sessions.slot_of_number) or len(sessions) > count:
-            self._remembered = _array_cache()
+            self._remembered, self._words_in_use = _array_cache(), set()
         self.version, self._generations, catalog.changed = catalog.version, catalog.generations, set()
 
     def remembered(self, name: str, phrases: tuple[Phrase, ...], compute: Callable[[], A]) -> A:
