@@ -70,7 +70,7 @@ class Catalog:
 
     def _apply(self, changed: list[SessionRow], gone: set[int]) -> None:
         touched = set()
-        for number in gone.union(row.number for row in changed).intersection(self.rows):
+        for number in self.rows.keys() & gone.union(row.number for row in changed):
             old = self.rows.pop(number)
             self.unreadable.pop(number, None)
             if old in self.rivals.get(old.id, ()):
