@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.agents import Agents
-from benchmarks.client import Server, run_search
+from benchmarks.client import Json, Server, run_search
 from benchmarks.queries import Query
 from benchmarks.report import Row, figure, latency, percentile, remark
 from benchmarks.timing import by_turns
@@ -23,20 +23,22 @@ _PURGE_PATIENCE = 90
 def writing(bench: Workbench) -> Iterator[Row]:
     """Three logs growing ten times a second and a live session being pushed, against the same requests in quiet."""
     corpus = bench.history
-    requests = {
-        "Typing": (corpus.queries.typed(bench.scaled(400)), True),
-        "Whole queries": (corpus.queries.whole(bench.scaled(200)), False),
+    keystrokes, filters = corpus.queries.typed(bench.scaled(400)), {"sessionFilter": {"origin": ["user", "fork"]}}
+    requests: dict[str, tuple[Sequence[Query], Json]] = {
+        "Typing": (keystrokes, {"prefix": True}),
+        "Whole queries": (corpus.queries.whole(bench.scaled(200)), {}),
+        "Typing, without subagents": (keystrokes[: bench.scaled(200)], {"prefix": True, **filters}),
     }
     with corpus.disposable() as copy, copy.server() as server:
         # Their logs are in a root of their own, which the quiet server does not see.
         server.ask("session/mount", root=str(root := bench.scratch("agents")))
         agents = Agents(server, root, bench.seed)
         with corpus.server() as quiet_server:
-            for name, (queries, prefix) in requests.items():
+            for name, (queries, params) in requests.items():
                 quiet, busy = by_turns(
                     queries,
-                    partial(_paced, quiet_server, prefix=prefix, pause=agents.rest),
-                    partial(_paced, server, prefix=prefix, pause=agents.work),
+                    partial(_paced, quiet_server, params=params, pause=agents.rest),
+                    partial(_paced, server, params=params, pause=agents.work),
                 )
                 yield latency(f"{name}, quiet", quiet)
                 yield latency(f"{name}, while agents write", busy)
@@ -53,11 +55,11 @@ def idle_editor(bench: Workbench, corpus: Corpus, agents: Agents) -> Iterator[Ro
     yield figure(f"What it writes in {seconds} s", meter.written_mb(), "MB", most=40)
 
 
-def _paced(server: Server, queries: Sequence[Query], prefix: bool, pause: Callable[[float], None]) -> list[float]:
+def _paced(server: Server, queries: Sequence[Query], params: Json, pause: Callable[[float], None]) -> list[float]:
     times = []
     for _, text in queries:
         pause(_PAUSE_SECONDS)
-        times.append(server.search(text, prefix=prefix).ms)
+        times.append(server.search(text, **params).ms)
     return times
 
 
@@ -67,7 +69,7 @@ def deleting(bench: Workbench) -> Iterator[Row]:
     with bench.history.disposable() as copy, copy.server() as server, _deleted(bench, copy):
         meter, times = Meter(), []
         while (is_left := _has_doomed_word(copy.index)) and meter.seconds() < _PURGE_PATIENCE:
-            times += _paced(server, queries, False, time.sleep)
+            times += _paced(server, queries, {}, time.sleep)
         seconds = meter.seconds()
         settle()
         yield _purge("With a server, the words are gone after", is_left, f"{seconds:.0f} s")

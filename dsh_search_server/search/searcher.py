@@ -45,6 +45,7 @@ from dsh_search_server.text.snippets import Highlighter, Text, best_excerpt
 
 P = TypeVar("P", SearchParams, SearchInParams)
 _SHORTEST_ID_START = 8
+_UNFILTERED: tuple[SessionFilter, EventFilter, tuple[str, ...]] = SessionFilter(), EventFilter(), ()
 
 
 class Searcher:
@@ -52,6 +53,7 @@ class Searcher:
 
     def __init__(self, db: Database, catalog: Catalog, check: Callable[[Iterable[str]], None]) -> None:
         self._db, self._catalog, self._check = db, catalog, check
+        self._last_filters = _UNFILTERED
         self._start_reading()
 
     def sync(self) -> None:
@@ -65,15 +67,16 @@ class Searcher:
             raise
 
     def prepare(self) -> None:
-        """Work out what any search without filters needs of this version of the index."""
-        self._scopes.across_sessions(SessionFilter(), EventFilter(), ())
+        """Work out what the next search needs of this version of the index, if it has the filters of the last."""
+        self._scopes.across_sessions(*self._last_filters)
         _ = self._reader.vocabulary
 
     def search(self, params: SearchParams, complete: bool) -> SearchResult:
         pager = _pager(params, _normalized(params.session_filter))
         text, params = self._without_filters(params)
         sessions, terms = self._reader.sessions, parse(text, params.prefix)
-        scope = self._scopes.across_sessions(params.session_filter, params.event_filter, params.exclude)
+        self._last_filters = params.session_filter, params.event_filter, params.exclude
+        scope = self._scopes.across_sessions(*self._last_filters)
         named = self._named_session(text.strip(), scope)
         # An id has found something, so nothing need be guessed, unless it is a plain word as well.
         is_settled = named and params.match == "auto" and not text.strip().isalpha()
@@ -153,10 +156,9 @@ class Searcher:
         return fields | {"total": total, "hidden_by_filters": None if total else is_hidden()}
 
     def _is_hidden_across(self, params: SearchParams, text: str) -> bool:
-        unfiltered = SessionFilter(), EventFilter(), ()
-        if (params.session_filter, params.event_filter, params.exclude) == unfiltered:
+        if (params.session_filter, params.event_filter, params.exclude) == _UNFILTERED:
             return False
-        scope = self._scopes.across_sessions(*unfiltered)
+        scope = self._scopes.across_sessions(*_UNFILTERED)
         query = self._analyze(parse(text, params.prefix), params.match, scope)._replace(whole=None)
         if not query.words:
             return not text.strip() and bool(scope.sessions_with_events.any())

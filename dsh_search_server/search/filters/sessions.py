@@ -1,6 +1,6 @@
 """Applies a session filter."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from dsh_search_server.search.reader.database import Mask
 from dsh_search_server.search.reader.documents import id_ranges
 from dsh_search_server.search.reader.reader import IndexReader
 from dsh_search_server.search.reader.sessions import Sessions
-from dsh_search_server.storage.schema import SessionRow
 
 
 def passing_sessions(reader: IndexReader, wanted: SessionFilter) -> Mask:
@@ -18,9 +17,6 @@ def passing_sessions(reader: IndexReader, wanted: SessionFilter) -> Mask:
     passing = sessions.visible.copy()
     for mask in _masks(reader, wanted):
         passing &= mask
-    for passes in _tests(reader, wanted):
-        slots = np.flatnonzero(passing)
-        passing[slots] = [passes(sessions[slot]) for slot in slots.tolist()]
     if wanted.active_at:
         passing = _active(reader, passing, wanted.active_at)
     return passing
@@ -46,18 +42,23 @@ def _masks(reader: IndexReader, wanted: SessionFilter) -> Iterator[Mask]:
     for column, times in (("created", wanted.created_at), ("updated", wanted.updated_at)):
         if times:
             yield _within(sessions, column, times)
-
-
-def _tests(reader: IndexReader, wanted: SessionFilter) -> Iterator[Callable[[SessionRow], bool]]:
     if wanted.parent is not None:
-        parents = set(wanted.parent)
-        yield lambda row: row.parent in parents
+        yield sessions.having("parent", wanted.parent)
     if wanted.origin is not None:
-        origins = set(wanted.origin)
-        yield lambda row: row.origin in origins
+        yield sessions.having("origin", wanted.origin)
     if wanted.availability is not None:
-        live, persisted = "live" in wanted.availability, "persisted" in wanted.availability
-        yield lambda row: (live and not row.folder) or (persisted and bool(reader.catalog.readable_log(row.id)))
+        yield _available(reader, wanted.availability)
+
+
+def _available(reader: IndexReader, wanted: Collection[str]) -> Mask:
+    """A session that is not live is here for its log."""
+    sessions = reader.sessions
+    is_live = sessions.having("root", [b""])
+    passing = is_live & ("live" in wanted)
+    if "persisted" in wanted:
+        logged = [slot for slot in np.flatnonzero(is_live).tolist() if reader.catalog.readable_log(sessions[slot].id)]
+        passing |= ~is_live | sessions.mask(logged)
+    return passing
 
 
 def _within(sessions: Sessions, column: str, times: Range) -> Mask:

@@ -6,6 +6,7 @@ A session's *slot* is its place in every column, and in every array of scores. S
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from itertools import count
 from operator import attrgetter
 
 import numpy as np
@@ -20,6 +21,7 @@ from dsh_search_server.text.tokens import tokens
 _COLUMNS = (
     "created", "updated", "earliest_document", "latest_document", "documents", "length", "prompts", "lineage",
 )  # fmt: skip
+_CODED = ("root", "parent", "origin")  # These columns hold a number for each distinct value.
 _SEPARATORS = re.compile(r"[\\/]+")
 
 
@@ -32,7 +34,8 @@ class Sessions:
         self.slots: dict[str, int] = {}
         self.rows: list[SessionRow | None] = [None]
         self.visible: Mask = np.zeros(1, bool)
-        self.columns = {name: np.zeros(1, np.int64) for name in _COLUMNS}
+        self.columns = {name: np.zeros(1, np.int64) for name in (*_COLUMNS, *_CODED)}
+        self._codes: dict[object, int] = defaultdict(count().__next__)
         self.changed_at: Integers = np.zeros(1, np.int64)  # The catalog's version.
         self.slot_of_number: Integers = np.zeros(1, np.int64)
         self.by_folder: dict[str, set[int]] = defaultdict(set)
@@ -55,6 +58,9 @@ class Sessions:
         mask = np.zeros(len(self), bool)
         mask[slots if isinstance(slots, np.ndarray) else list(slots)] = True
         return mask
+
+    def having(self, name: str, values: Iterable[object]) -> Mask:
+        return self.visible & np.isin(self.columns[name], [self._codes.get(value, -1) for value in values])
 
     @property
     def copies(self) -> Floats:
@@ -124,7 +130,8 @@ class Sessions:
         self.visible[places], folders = True, len(self.by_folder)
         self.slot_of_number[[row.number for row in rows]] = places
         for name, column in self.columns.items():
-            column[places] = list(map(attrgetter(name), rows))
+            values = map(attrgetter(name), rows)
+            column[places] = list(map(self._codes.__getitem__, values) if name in _CODED else values)
         for slot, row in present:
             if row.base:
                 self.continuations[slot], self.slot_of_number[row.base] = row, slot
