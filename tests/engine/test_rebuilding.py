@@ -11,7 +11,8 @@ def test_a_running_server_follows_a_rebuild(root, index, serve):
     said(root, "after", "narwhal")
 
     with Engine([root], index, watch=False) as engine:
-        assert engine.rebuild().result().added == 2
+        counts = engine.rebuild().result()
 
+    assert counts.added + counts.unchanged == 2  # The server may be the first to fill the new file.
     assert (server.ids("walrus"), server.ids("narwhal")) == (["before"], ["after"])
     assert "damaged" not in server.stderr
