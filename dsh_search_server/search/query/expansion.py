@@ -138,8 +138,9 @@ class Expander:
             splits = self._splits(word, shortest=2 + exists, most_parts=2 if exists or is_unfinished else 3)
             splits = (parts for parts in splits if not exists or STOP_WORDS.isdisjoint(parts))
             likeliest = sorted(splits, key=lambda parts: (len(parts), -sum(len(part) ** 2 for part in parts), parts))
-            if len(likeliest) > tuning.MOST_SPLITS:
-                likeliest = list(filter(set(self._in_use(set(chain(*likeliest)))).issuperset, likeliest))
+            if len(likeliest) > tuning.MOST_SPLITS:  # Only then can a split that finds nothing displace another.
+                in_use = set(self._in_use(set(chain(*likeliest))))
+                likeliest = [parts for parts in likeliest if in_use.issuperset(parts)]
             yield tuple(map(Phrase, likeliest[: tuning.MOST_SPLITS]))
 
     def _containing(self, word: str) -> Iterator[str]:

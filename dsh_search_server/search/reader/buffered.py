@@ -13,7 +13,7 @@ from dsh_search_server.storage.chunks import Chunk
 from dsh_search_server.storage.packing import unpack_together
 from dsh_search_server.text.query import Phrase
 
-_ROWS = 1 << 40
+_ROWS = 1 << 40  # More than an index can have, so a term's id and a row fit in one number.
 
 
 class Buffered:

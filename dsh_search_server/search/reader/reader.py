@@ -59,7 +59,7 @@ class IndexReader:
         known = list(filter(self.vocabulary.__contains__, words))
         if unsure := tuple(word for word in known if word not in self._words_in_use):
             lists = self.postings.lists(unsure)
-            are_visible = np.maximum.reduceat(self.rows.key.take(lists.rows), lists.firsts) >> ROLE_BITS
+            are_visible = np.logical_or.reduceat(self.slots_of(lists.rows) > 0, lists.firsts)
             self._words_in_use.update(compress(lists.terms, are_visible.tolist()))
         return list(filter(self._words_in_use.__contains__, known))
 
